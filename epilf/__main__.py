@@ -1,0 +1,3 @@
+from epilf.commands import main
+
+main()

@@ -1,0 +1,97 @@
+"""What all scripts share: parsing their own absl flags, help, results, and one-line errors."""
+
+import json
+import logging
+import sys
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from absl import flags
+
+from epilf.errors import EpilfError
+
+
+class Script:
+    """Each script has flags of its own, so that several can be imported side by side."""
+
+    def __init__(self, documentation: str | None, *operands: str) -> None:
+        """`operands` names the positional arguments; optional ones are in [brackets]."""
+        self._documentation = documentation or ""
+        self._operands = operands
+        self._flags = flags.FlagValues()
+        self._flags.set_gnu_getopt()
+        self._required: list[str] = []
+        self._main: Callable[..., None]
+
+    def flag(self, define: Callable[..., Any], name: str, purpose: str, default: Any = None, required: bool = False) -> None:
+        """Declares a flag with one of absl's `DEFINE_` functions."""
+        define(name, default, purpose, flag_values=self._flags)
+        if required:
+            self._required.append(name)
+
+    def main(self, function: Callable[..., None]) -> None:
+        """Decorates the function that takes the operands, and as keywords the flags that are set."""
+        self._main = function
+
+    def run(self, arguments: list[str]) -> None:
+        if {"--help", "-h"} & set(arguments):
+            print(self._help())
+            return
+        operands = self._parse(arguments)
+        options = {k: v for k, v in self._flags.flag_values_dict().items() if v is not None}
+        log, handler = logging.getLogger("epilf"), _ToStandardError()
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        log.propagate = False
+        try:
+            self._main(*operands, **options)
+        except EpilfError as error:
+            _fail(str(error), 1)
+        except KeyboardInterrupt:
+            _fail("interrupted", 130)
+        finally:
+            log.removeHandler(handler)
+
+    def _parse(self, arguments: list[str]) -> list[str]:
+        self._flags.unparse_flags()
+        try:
+            _, *operands = self._flags(["epilf", *arguments])
+        except flags.Error as error:
+            _fail(str(error), 2)
+        fewest = sum(not name.startswith("[") for name in self._operands)
+        if not fewest <= len(operands) <= len(self._operands):
+            wanted = " ".join(self._operands) or "only flags"
+            _fail(f"expected {wanted}, but got {' '.join(operands) or 'nothing'}; see --help", 2)
+        for name in self._required:
+            if not self._flags[name].value:
+                _fail(f"--{name} is required; see --help", 2)
+        return operands
+
+    def _help(self) -> str:
+        lines = [self._documentation]
+        for name in self._flags:
+            flag = self._flags[name]
+            default = f" (default {flag.default})" if flag.default else ""
+            start = f"  --{name:<18}"
+            indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
+            lines.append(textwrap.fill(flag.help + default, 100, **indents))
+        return "\n".join(lines)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up now: a progress bar replaces it
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"epilf: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def report(values: Mapping[str, Any], as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(values, indent=2, allow_nan=False))
+        return
+    for name, value in values.items():
+        print(f"{name:<25}{value:.4g}" if isinstance(value, float) else f"{name:<25}{value}")

@@ -1,0 +1,21 @@
+"""The exceptions for mistakes that a user can put right. Each message is one line."""
+
+
+class EpilfError(Exception):
+    """Base of the family; scripts print it without a traceback."""
+
+
+class InputError(EpilfError):
+    """A file or array is missing, damaged or of the wrong kind."""
+
+
+class SettingError(EpilfError):
+    """An option has a value that cannot be used."""
+
+
+class OutputError(EpilfError):
+    """A result cannot be written where it was asked for."""
+
+
+class DivergedError(EpilfError):
+    """An optimisation reached a loss that is not finite."""

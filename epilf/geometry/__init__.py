@@ -1,0 +1,1 @@
+"""Warps, flow, visibility and disparity. Imports without TensorFlow."""

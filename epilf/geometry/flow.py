@@ -1,0 +1,35 @@
+"""Optical flow between two views, and where it can be trusted."""
+
+import cv2
+import numpy as np
+
+from epilf.geometry.resample import to_grey
+from epilf.geometry.warp import lands_inside, warp
+from epilf.lightfield import Array, to_uint8
+
+# The authors blur the mask with sigma 0.8, on 5x5 taps, and keep only what stays untouched.
+_BLUR_FOOTPRINT = np.ones((5, 5), np.uint8)
+
+
+def deepflow(image: Array, other: Array) -> Array:
+    """The flow for which `warp(other, flow)` resembles `image`; both are RGB in 0 to 255."""
+    first, second = to_uint8(to_grey(image)), to_uint8(to_grey(other))
+    return cv2.optflow.createOptFlow_DeepFlow().calc(first, second, None)  # type: ignore[attr-defined]
+
+
+def reliable(forward: Array, backward: Array) -> Array:
+    """The paper's mask c, `(height, width)` of bool, for the view that `forward` starts from.
+
+    It is false outside the frame, at disocclusions, at motion edges, and within 2 px of those.
+    The thresholds are from Sundaram, Brox and Keutzer (2010).
+    """
+    returned = warp(backward, forward)
+    disoccluded = _square(forward + returned) >= 0.01 * (_square(forward) + _square(returned)) + 0.5
+    slope = sum(_square(change) for change in np.gradient(forward, axis=(0, 1)))
+    motion_edge = slope > 0.01 * _square(forward) + 0.002
+    doubtful = disoccluded | motion_edge | ~lands_inside(forward)
+    return cv2.dilate(doubtful.astype(np.uint8), _BLUR_FOOTPRINT) == 0
+
+
+def _square(vectors: Array) -> Array:
+    return np.square(vectors[..., 0]) + np.square(vectors[..., 1])

@@ -1,0 +1,31 @@
+"""Changing the size of images and of disparity maps."""
+
+import cv2
+import numpy as np
+
+from epilf.lightfield import Array
+
+Size = tuple[int, int]  # (height, width)
+
+
+def scaled(size: tuple[int, ...], factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def resize(image: Array, size: Size) -> Array:
+    """Averages over areas when shrinking, so that nothing aliases."""
+    if image.shape[:2] == size:
+        return image
+    method = cv2.INTER_AREA if size[0] <= image.shape[0] else cv2.INTER_CUBIC
+    return cv2.resize(image, size[::-1], interpolation=method)
+
+
+def resize_disparity(disparity: Array, size: Size) -> Array:
+    """Takes the nearest value: a mean across an edge would be a surface that is not there."""
+    picked = cv2.resize(disparity, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return picked * np.float32(max(size) / max(disparity.shape))
+
+
+def to_grey(image: Array) -> Array:
+    """`(height, width)` luma of an RGB image."""
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

@@ -1,0 +1,69 @@
+"""What the 4D Light Field Benchmark keeps beside its views: `parameters.cfg` and the truth."""
+
+import configparser
+import dataclasses
+import io
+import re
+from pathlib import Path
+
+from epilf.errors import InputError
+from epilf.io.atomic import write_bytes
+from epilf.io.images import write_pfm
+from epilf.lightfield import Calibration, Grid, LightField, View
+
+_PARAMETERS = "parameters.cfg"
+_TRUTH = re.compile(r"gt_disp_lowres(?:_cam([0-9]+))?\.pfm", re.IGNORECASE)
+
+
+def view_name(view: View, grid: Grid) -> str:
+    return f"input_Cam{view[0] * grid[1] + view[1]:03d}.png"
+
+
+def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibration | None]:
+    """The grid and the calibration, each where the folder states it."""
+    paths = [folder / name for name in names if name.lower() == _PARAMETERS]
+    if not paths:
+        return None, None
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+    needed = [field.name for field in dataclasses.fields(Calibration)]
+    try:
+        parser.read(paths[0], encoding="utf-8-sig")
+        values = {key: value for section in parser.values() for key, value in section.items()}
+        grid = calibration = None
+        if {"num_cams_y", "num_cams_x"} <= values.keys():
+            grid = int(values["num_cams_y"]), int(values["num_cams_x"])
+            if min(grid) < 1:
+                raise ValueError("num_cams_x and num_cams_y must be at least 1")
+        if set(needed) <= values.keys():
+            calibration = Calibration(*(float(values[key]) for key in needed))
+    except (configparser.Error, ValueError) as error:
+        raise InputError(f"{paths[0]}: {' '.join(str(error).split())}") from error
+    return grid, calibration
+
+
+def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
+    centre = grid[0] // 2, grid[1] // 2
+    return {
+        divmod(int(match[1]), grid[1]) if match[1] else centre: folder / name
+        for name in names
+        if (match := _TRUTH.fullmatch(name))
+    }
+
+
+def write_sidecars(folder: Path, lightfield: LightField) -> None:
+    """Writes the grid, and any calibration and true disparity."""
+    rows, cols = lightfield.order.turn(lightfield.grid)
+    parser = configparser.ConfigParser()
+    parser["intrinsics"], parser["extrinsics"] = {}, {}
+    parser["extrinsics"].update(num_cams_x=str(cols), num_cams_y=str(rows))
+    if lightfield.calibration:
+        for key, value in dataclasses.asdict(lightfield.calibration).items():
+            inside = key in ("focal_length_mm", "sensor_size_mm")
+            parser["intrinsics" if inside else "extrinsics"][key] = str(value)
+    text = io.StringIO()
+    parser.write(text)
+    write_bytes(folder / _PARAMETERS, text.getvalue().encode())
+    for view, disparity in lightfield.disparity.items():
+        row, col = lightfield.order.stored(view, lightfield.grid)
+        camera = "" if (row, col) == (rows // 2, cols // 2) else f"_Cam{row * cols + col:03d}"
+        write_pfm(folder / f"gt_disp_lowres{camera}.pfm", disparity)

@@ -1,0 +1,119 @@
+"""The LightField value, and the conventions that the whole package follows.
+
+Views are `(rows, cols, height, width, 3)`, RGB. Row 0 is the top camera, column 0 the left one.
+Disparity is in pixels per view step, and larger is nearer:
+
+    centre[y, x] == view[r, c][y - d * (r - r0), x - d * (c - c0)]
+
+Images that code computes on are float32 in 0 to 255.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+View = tuple[int, int]  # (row, column)
+Grid = tuple[int, int]  # (rows, cols)
+
+FLIPS = ("none", "rows", "cols", "both")
+
+
+def to_float(image: Array) -> Array:
+    """Scales stored pixels (8 bits, 16 bits, or floats in 0 to 1) to float32 in 0 to 255."""
+    white = np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1
+    return np.multiply(image, np.float32(255 / white), dtype=np.float32)
+
+
+def to_uint8(image: Array) -> Array:
+    """Rounds and clips an image in 0 to 255."""
+    return np.rint(np.clip(image, 0, 255)).astype(np.uint8)
+
+
+def step_between(start: View, end: View) -> View:
+    return end[0] - start[0], end[1] - start[1]
+
+
+def nearest(views: Iterable[View], target: View) -> View:
+    return min(views, key=lambda view: math.dist(view, target))
+
+
+@dataclass(frozen=True)
+class ViewOrder:
+    """How stored views map to our convention: transpose first, then reverse the named axes."""
+
+    flip: str = "none"
+    transpose: bool = False
+
+    def turn(self, grid: Grid) -> Grid:
+        """The shape of a stored grid in our convention, or the other way round."""
+        return (grid[1], grid[0]) if self.transpose else grid
+
+    def stored(self, view: View, grid: Grid) -> View:
+        """Where the user keeps `view`; both arguments are in our convention."""
+        row = grid[0] - 1 - view[0] if self.flip in ("rows", "both") else view[0]
+        col = grid[1] - 1 - view[1] if self.flip in ("cols", "both") else view[1]
+        return self.turn((row, col))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The cameras, as the 4D Light Field Benchmark describes them."""
+
+    focal_length_mm: float
+    sensor_size_mm: float  # along the longer side of a view
+    baseline_mm: float
+    focus_distance_m: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LightField:
+    """A grid of views of one scene. Make one with `epilf.load`."""
+
+    views: Array  # uint8, uint16, or floats in 0 to 1; black where absent
+    present: Array  # (rows, cols) of bool
+    order: ViewOrder = field(default_factory=ViewOrder)
+    calibration: Calibration | None = None
+    disparity: Mapping[View, Array] = field(default_factory=dict)  # the truth, where known
+
+    @property
+    def grid(self) -> Grid:
+        return self.views.shape[0], self.views.shape[1]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """(height, width) of a view."""
+        return self.views.shape[2], self.views.shape[3]
+
+    @property
+    def positions(self) -> list[View]:
+        """The views that are present, row by row."""
+        return [(int(row), int(col)) for row, col in np.argwhere(self.present)]
+
+    @property
+    def missing(self) -> list[View]:
+        return [(int(row), int(col)) for row, col in np.argwhere(~self.present)]
+
+    @property
+    def reference(self) -> View:
+        """The centre, `(rows // 2, cols // 2)`, or the nearest view if that one is missing."""
+        return nearest(self.positions, (self.grid[0] // 2, self.grid[1] // 2))
+
+    def spread(self, per_axis: int) -> list[View]:
+        """Up to `per_axis` squared views, evenly spread from corner to corner."""
+        rows, cols = (np.linspace(0, count - 1, per_axis).round() for count in self.grid)
+        positions = self.positions
+        return sorted({nearest(positions, (row, col)) for row in rows for col in cols})
+
+    def image(self, view: View) -> Array:
+        """One view as `(height, width, 3)` float32 in 0 to 255."""
+        return to_float(self.views[view])
+
+    def __repr__(self) -> str:
+        (rows, cols), (height, width) = self.grid, self.size
+        missing = f", {len(self.missing)} missing" if self.missing else ""
+        return f"LightField({rows}x{cols} views of {width}x{height} pixels{missing})"

@@ -1,0 +1,47 @@
+"""The parts of Gatys's loss that both the optimisers and the scores use."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from epilf.geometry.resample import Size, resize, scaled
+from epilf.lightfield import Array
+from epilf.models.cpu_ops import Gradient
+from epilf.models.vgg import Extractor
+
+SMALLEST_SIDE = 16  # VGG pools four times before the last style layer
+
+
+@tf.custom_gradient
+def gram(features: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
+    """`(channels, channels)` float32, divided by the layer's height times width."""
+    flat = tf.reshape(features, (-1, features.shape[-1]))
+    pixels = flat.shape[0]
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        # One product where automatic differentiation takes two.
+        symmetric = tf.cast((upstream + tf.transpose(upstream)) / pixels, flat.dtype)
+        return tf.reshape(flat @ symmetric, features.shape)
+
+    return tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32) / pixels, gradient
+
+
+def relative_error(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """`|value - target|^2 / |target|^2`, summed in float32."""
+    value, target = tf.cast(value, tf.float32), tf.cast(target, tf.float32)
+    return tf.nn.l2_loss(value - target) / (tf.nn.l2_loss(target) + 1e-12)
+
+
+def relative_style_loss(layers: Sequence[tf.Tensor], grams: Sequence[tf.Tensor]) -> tf.Tensor:
+    errors = [relative_error(gram(layer), goal) for layer, goal in zip(layers, grams, strict=True)]
+    return tf.add_n(errors) / len(errors)
+
+
+def fit_style(style: Array, size: Size, scale: float = 1) -> Array:
+    """Gives a style the longer side of a view, times `scale`, and keeps its aspect."""
+    height, width = scaled(style.shape, scale * max(size) / max(style.shape[:2]))
+    return resize(style, (max(height, SMALLEST_SIDE), max(width, SMALLEST_SIDE)))
+
+
+def style_grams(extract: Extractor, style: Array) -> list[tf.Tensor]:
+    return [gram(layer) for layer in extract(tf.constant(style)).style]

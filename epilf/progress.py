@@ -1,0 +1,51 @@
+"""A progress bar with the time left, on standard error."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from rich import progress
+from rich.console import Console
+
+Advance = Callable[[float], None]
+
+_SECONDS_BETWEEN_LOG_LINES = 15
+
+
+def no_progress(amount: float) -> None:
+    """An `Advance` for callers that show nothing."""
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: float, shown: bool = True) -> Iterator[Advance]:
+    """Yields a function to call with each amount of work done, out of `total`."""
+    if not shown:
+        yield no_progress
+        return
+    console = Console(stderr=True)
+    bar = progress.Progress(
+        label,
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        "elapsed,",
+        progress.TimeRemainingColumn(),
+        "left",
+        console=console,
+        speed_estimate_period=3600,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(label, total=total)
+    last_line = time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal last_line
+        bar.advance(task, amount)
+        # In a log file rich would show nothing until the end.
+        if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+            console.print(bar.get_renderable())
+            last_line = time.monotonic()
+
+    with bar:
+        yield advance
+        bar.update(task, completed=total)

@@ -1,0 +1,1 @@
+"""The four stylisation methods and their parts."""

@@ -1,0 +1,36 @@
+"""The paint on a scene's key views, from which every view is drawn."""
+
+import cv2
+import numpy as np
+
+from epilf.geometry.surfaces import Surfaces
+from epilf.geometry.warp import parallax, warp_some
+from epilf.lightfield import Array, View, step_between
+
+_OUTLINE_SHEAR = 1.0  # pixels
+_OUTLINE_SIGMA = 0.6
+
+
+class Canvas:
+    def __init__(self, surfaces: Surfaces, kernel: str) -> None:
+        self._surfaces = surfaces
+        self._kernel = kernel
+        self.paint: list[Array] = []  # one image for each key view painted so far
+
+    def draw(self, view: View) -> Array:
+        """Takes each pixel from the earliest key view that sees it, with one resampling."""
+        disparity = self._surfaces.disparity(view)
+        image = np.zeros_like(self.paint[0])
+        bare = np.ones(disparity.shape, bool)
+        for key, paint in zip(self._surfaces.keys, self.paint, strict=False):
+            taken = bare & key.sees(view, disparity)
+            flow = parallax(disparity, step_between(view, key.view))
+            image[taken] = warp_some(paint, flow, taken, self._kernel)
+            bare &= ~taken
+            if not bare.any():
+                break
+        image = self._surfaces.fill(image, bare, view, disparity)
+        # Each pixel is all foreground or all background, which would make outlines jagged.
+        outline = self._surfaces.shear(view, disparity) > _OUTLINE_SHEAR
+        image[outline] = cv2.GaussianBlur(image, (3, 3), _OUTLINE_SIGMA)[outline]
+        return image

@@ -1,0 +1,61 @@
+"""What every method is given: the views, the styles, the network and the settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from epilf.geometry.resample import Size, to_grey
+from epilf.lightfield import Array, LightField, View, to_uint8
+from epilf.metrics.gatys import fit_style, style_grams
+from epilf.models.vgg import Backbone, Extractor
+from epilf.style.settings import StyleSettings
+
+_NOISE_GREY_LEVELS = 32
+
+
+@dataclass(frozen=True)
+class Job:
+    lightfield: LightField
+    styles: Sequence[Array]  # float32 RGB in 0 to 255, of any size
+    backbone: Backbone
+    settings: StyleSettings
+
+    @property
+    def extract(self) -> Extractor:
+        return self.backbone.extractor(self.settings.precision)
+
+    def paintable(self, image: Array) -> Array:
+        """The part of an image that is painted: all of it, or only its brightness."""
+        return np.dstack([to_grey(image)] * 3) if self.settings.original_colors else image
+
+    def content(self, view: View) -> Array:
+        return self.paintable(self.lightfield.image(view))
+
+    def grams(self, size: Size) -> list[tf.Tensor]:
+        """The blended Gram matrices of the styles, for views of this size."""
+        each = [
+            style_grams(self.extract, self.paintable(fit_style(s, size, self.settings.style_scale)))
+            for s in self.styles
+        ]
+        shares = self.settings.shares(len(each))
+        return [tf.tensordot(shares, tf.stack(layer), 1) for layer in zip(*each, strict=True)]
+
+    def random(self, view: View) -> np.random.Generator:
+        """Each view has its own stream, so a resumed run draws what an unbroken one would."""
+        return np.random.default_rng((self.settings.seed, *view))
+
+    def start(self, view: View) -> Array:
+        """Where a view that no other guides starts from."""
+        content = self.content(view)
+        if self.settings.init == "content":
+            return content
+        return self.random(view).normal(128, _NOISE_GREY_LEVELS, content.shape).astype(np.float32)
+
+    def finished(self, view: View, paint: Array) -> Array:
+        """The uint8 view to give the user."""
+        if self.settings.original_colors:
+            original = self.lightfield.image(view)
+            paint = original + (to_grey(np.clip(paint, 0, 255)) - to_grey(original))[..., None]
+        return to_uint8(paint)

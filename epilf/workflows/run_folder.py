@@ -1,0 +1,123 @@
+"""The output folder of a stylisation: it takes views as they come, and lets a run resume."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import json
+import platform
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+import epilf
+from epilf.errors import OutputError
+from epilf.io import atomic
+from epilf.io.images import read_view, write_png
+from epilf.io.names import view_name
+from epilf.io.run_record import FILE_NAME, Record, read_record, write_record
+from epilf.lightfield import Array, LightField, View
+
+PREVIEW_NAME = "preview.png"
+_LIBRARIES = ("tensorflow", "keras", "opencv-contrib-python-headless", "numpy")
+
+
+def digest(arrays: Sequence[Array], note: Any = None) -> str:
+    hashed = hashlib.sha256(json.dumps([note, *(a.shape for a in arrays)], sort_keys=True).encode())
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array).data)
+    return hashed.hexdigest()
+
+
+@contextlib.contextmanager
+def claimed(folder: Path, lightfield: LightField, started: float) -> Iterator["RunFolder"]:
+    """Holds the folder against other processes. One that this made and left empty is removed."""
+    existed = folder.exists()
+    run = RunFolder(folder, lightfield, started)
+    run.inspect()  # first without the lock, so that a refused folder is not touched
+    lock_file = folder / ".epilf.lock"
+    lock = filelock.FileLock(lock_file, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise OutputError(f"{folder}: another epilf command is writing there") from error
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error
+    try:
+        run.inspect()
+        yield run
+    finally:
+        lock.release()
+        with contextlib.suppress(OSError):
+            lock_file.unlink(missing_ok=True)
+            if not existed:
+                folder.rmdir()
+
+
+class RunFolder:
+    def __init__(self, folder: Path, lightfield: LightField, started: float) -> None:
+        """`started` is the `time.monotonic()` from which the run's seconds count."""
+        self._folder = folder
+        self._lightfield = lightfield
+        self._started = started
+        self._record: Record = {}
+        self.earlier: Record | None = None  # of the run whose views the folder holds
+
+    def inspect(self) -> None:
+        """Refuses a folder with someone else's files. A run that left no views binds nothing."""
+        record = read_record(self._folder)
+        if record is None:
+            atomic.require_empty(self._folder)
+        names = {path.name for path in atomic.contents(self._folder)}
+        self.earlier = record if names - {FILE_NAME, PREVIEW_NAME} else None
+
+    def require_same(self, part: str, now: dict[str, Any]) -> None:
+        """Refuses to go on from an earlier run whose `settings` or `hashes` differ."""
+        for name, value in json.loads(json.dumps(now)).items() if self.earlier else ():
+            before = (self.earlier or {})[part].get(name)
+            if before != value:
+                cause = f"--{name}={before}" if part == "settings" else f"other {name}"
+                raise OutputError(
+                    f"{self._folder}: holds a stylisation made with {cause}; choose another folder"
+                )
+
+    def done(self) -> dict[View, Array]:
+        paths = {view: self._path(view) for view in self._lightfield.positions}
+        return {view: read_view(path) for view, path in paths.items() if path.exists()}
+
+    def begin(self, description: Record) -> None:
+        order, grid = self._lightfield.order, self._lightfield.grid
+        versions = {"epilf": epilf.__version__, "python": platform.python_version()}
+        for library in _LIBRARIES:
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+                versions[library] = importlib.metadata.version(library)
+        self._record = {
+            **description,
+            "grid": order.turn(grid),
+            "order": vars(order),
+            "missing": [order.stored(view, grid) for view in self._lightfield.missing],
+            "versions": versions,
+        }
+        self.mark(complete=False)
+
+    def add(self, view: View, image: Array) -> None:
+        write_png(self._path(view), image)
+        self.mark(complete=False)
+
+    def add_preview(self, image: Array) -> None:
+        """A preview sits beside any run's views, and leaves their record as it is."""
+        if not self.earlier:
+            write_record(self._folder, {"complete": False})
+        write_png(self._folder / PREVIEW_NAME, image)
+
+    def mark(self, complete: bool) -> None:
+        seconds = time.monotonic() - self._started + (self.earlier or {}).get("seconds", 0)
+        progress = {"complete": complete, "seconds": round(seconds, 2)}
+        write_record(self._folder, {**progress, **self._record})
+
+    def _path(self, view: View) -> Path:
+        return self._folder / view_name(self._lightfield.order.stored(view, self._lightfield.grid))

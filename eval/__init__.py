@@ -1,0 +1,1 @@
+"""Scripts that describe, score and time."""

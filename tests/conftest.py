@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import settings
+from safetensors.numpy import save_file
+
+import epilf
+from epilf.commands import main
+from epilf.training.scenes import scene
+from epilf.training.textures import painting
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real light fields in ../shared/data are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def random_vgg16(tmp_path_factory):
+    """A file in torchvision's layout, for tests that need a network but not a trained one."""
+    random, tensors, inputs = np.random.default_rng(0), {}, 3
+    widths = (64, 64, 128, 128, 256, 256, 256, 512, 512, 512, 512)
+    for index, width in zip((0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24), widths, strict=True):
+        kernel = random.standard_normal((width, inputs, 3, 3), np.float32)
+        tensors[f"features.{index}.weight"] = kernel * (2 / 9 / inputs) ** 0.5
+        tensors[f"features.{index}.bias"] = 0.1 * random.standard_normal(width, np.float32)
+        inputs = width
+    path = tmp_path_factory.mktemp("weights") / "vgg16.safetensors"
+    save_file(tensors, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def random_vgg19(tmp_path_factory):
+    import keras
+
+    model = keras.applications.VGG19(include_top=False, weights=None)
+    random = np.random.default_rng(1)
+    scales = [(2 / w[..., 0].size) ** 0.5 if w.ndim > 1 else 0.1 for w in model.get_weights()]
+    pairs = zip(model.get_weights(), scales, strict=True)
+    model.set_weights([random.normal(0, scale, w.shape) for w, scale in pairs])
+    path = tmp_path_factory.mktemp("weights") / "vgg19.weights.h5"
+    model.save_weights(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def small_scene():
+    return scene(seed=3, grid=(2, 3), size=(36, 48), disparity_range=(-1.5, 1.5))
+
+
+@pytest.fixture(scope="session")
+def style():
+    return painting(96)
+
+
+@pytest.fixture
+def quick(random_vgg16):
+    """Options for a stylisation that takes a moment."""
+    return {"weights": random_vgg16, "first_iterations": 4, "iterations": 3, "progress": False}
+
+
+@pytest.fixture
+def scene_folder(tmp_path, small_scene):
+    epilf.save(small_scene, tmp_path / "scene")
+    return tmp_path / "scene"
+
+
+@pytest.fixture
+def style_file(tmp_path, style):
+    cv2.imwrite(str(tmp_path / "style.png"), style[..., ::-1])
+    return tmp_path / "style.png"
+
+
+@pytest.fixture
+def command(capfd):
+    """Runs `epilf` in this process, and gives its status, standard output and standard error."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run

@@ -1,0 +1,131 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+import epilf
+from epilf.commands import COMMANDS
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def python(*arguments, **environment):
+    line = [sys.executable, *map(str, arguments)]
+    env = os.environ | environment
+    return subprocess.run(line, capture_output=True, text=True, cwd=CHECKOUT, env=env)
+
+
+@pytest.fixture
+def flags(tmp_path, style_file, random_vgg16):
+    return [
+        f"--style={style_file}",
+        f"--output={tmp_path / 'out'}",
+        f"--weights={random_vgg16}",
+        "--first_iterations=3",
+        "--iterations=2",
+    ]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_shows_an_example(command, name):
+    status, out, _ = command(name, "--help")
+    assert status == 0
+    assert f"epilf {name} " in out
+
+
+def test_a_script_run_from_the_checkout_prints_json_and_progress_only(scene_folder, flags):
+    run = python("-m", "stylize.run", scene_folder, *flags, "--json")
+    assert json.loads(run.stdout)["views"] == 6
+    announcement, bar = run.stderr.splitlines()
+    assert "vgg16" in announcement
+    assert "left" in bar
+
+
+def test_stylize_then_consistency(command, scene_folder, flags, tmp_path):
+    assert command("stylize", scene_folder, *flags)[0] == 0
+    _, out, _ = command("consistency", scene_folder, tmp_path / "out", flags[0], flags[2], "--json")
+    scores = json.loads(out)
+    assert 15 < scores["lfec"] < 60
+    assert 0 < scores["style_loss_mean"] <= scores["style_loss_worst"]
+
+
+def test_info_reports_the_grid_and_missing_views(command, tmp_path):
+    command("synth", f"--output={tmp_path}", "--views=3x5", "--size=64", "--disparity_range=-3,1")
+    folder = tmp_path / "scene_0000"
+    for path in [folder / "input_Cam004.png", *folder.glob("*.pfm")]:
+        path.unlink()
+    info = json.loads(command("info", folder, "--json")[1])
+    assert (info["rows"], info["cols"], info["width"], info["missing"]) == (3, 5, 64, [[0, 4]])
+    assert info["disparity_range"] == pytest.approx([-2.75, 0.75], abs=0.4)
+
+
+def test_info_and_consistency_start_without_tensorflow(scene_folder):
+    program = (
+        "import sys; from epilf.commands import main; folder = sys.argv[1]; "
+        "main(['info', folder]); main(['consistency', folder, folder]); "
+        "sys.exit('tensorflow' in sys.modules)"
+    )
+    assert python("-c", program, scene_folder).returncode == 0
+
+
+def test_mistakes_get_one_line_and_change_nothing(command, scene_folder, flags, tmp_path):
+    (tmp_path / "broken.png").write_bytes((tmp_path / "style.png").read_bytes()[:300])
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "run.json").write_text("{}")
+    epilf.save(scene_folder, tmp_path / "uneven")
+    odd = str(tmp_path / "uneven" / "view_01_02.png")
+    cv2.imwrite(odd, cv2.imread(odd)[1:])
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    before = files()
+    for arguments, cause in [
+        ([tmp_path / "nowhere", *flags], "nowhere: No such file"),
+        ([scene_folder, *flags[1:], f"--style={tmp_path / 'none.jpg'}"], "none.jpg: No such file"),
+        ([scene_folder, *flags[1:], f"--style={tmp_path / 'broken.png'}"], "broken.png: not a"),
+        ([tmp_path / "uneven", *flags], "view_01_02.png: is 48x35"),
+        ([scene_folder, *flags, f"--output={tmp_path / 'work'}"], "work: already holds run.json"),
+        ([scene_folder, *flags, f"--output={scene_folder}"], "scene: already holds"),
+        ([scene_folder, *flags, f"--output={tmp_path / 'style.png'}"], "style.png: is a file"),
+        ([scene_folder, *flags, "--weights=lost.h5"], "lost.h5: no such file"),
+        ([scene_folder, *flags, "--iteration=3"], "Did you mean: iterations"),
+        ([scene_folder, *flags[1:]], "--style is required"),
+        (flags, "expected LF"),
+    ]:
+        status, out, error = command("stylize", *arguments)
+        assert (status != 0, out, error.count("\n")) == (True, "", 1), error
+        assert cause in error
+    assert files() == before
+
+
+def test_weights_that_cannot_be_had_get_one_line(scene_folder, flags, tmp_path):
+    empty_cache = {"HF_HUB_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
+    arguments = ["stylize", scene_folder, *flags[:2], "--backbone=vgg16"]
+    run = python("-m", "epilf", *arguments, **empty_cache)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+    assert "--weights" in run.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_command_suggests_the_right_one(command):
+    assert command("stylise") == (2, "", "epilf: no command 'stylise'; did you mean stylize?\n")
+
+
+def test_the_demo_runs_and_can_be_run_again(command, tmp_path, random_vgg16):
+    line = ["demo", f"--output={tmp_path}", "--size=40", f"--weights={random_vgg16}", "--json"]
+    first, again = (json.loads(command(*line)[1]) for _ in range(2))
+    assert first == again
+    assert cv2.imread(first["look_at"]).shape == (80, 160, 3)
+
+
+def test_bench_gives_each_job_as_a_ratio_to_its_baseline(command, scene_folder, flags):
+    results = json.loads(command("bench", scene_folder, flags[0], flags[2], "--json")[1])
+    for row in results["rows"].values():
+        assert row["ratio"] == row["seconds"] / results["baselines"][row["baseline"]]
+    assert results["rows"]["stylize_command"]["peak_memory_gb"] > 0.1
+    assert results["quality"]["style_loss_worst"] > 0

@@ -1,0 +1,88 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from epilf.errors import InputError
+from epilf.metrics.gatys import gram
+from epilf.models import cpu_ops, vgg_weights
+from epilf.models.vgg import CONTENT_LAYER, STYLE_LAYERS
+from epilf.models.vgg_weights import load_backbone
+
+RANDOM = np.random.default_rng(0)
+IMAGE = RANDOM.uniform(0, 255, (85, 98, 3)).astype(np.float32)
+
+
+def assert_close(actual, expected, share=1e-3):
+    assert np.linalg.norm(actual - expected) < share * np.linalg.norm(expected)
+
+
+def value_and_gradient(function, values):
+    values = tf.constant(values)
+    with tf.GradientTape() as tape:
+        tape.watch(values)
+        result = function(values)
+        total = tf.reduce_sum(tf.sin(result))
+    return result.numpy(), tape.gradient(total, values).numpy()
+
+
+@pytest.mark.parametrize("shape", [(9, 7, 3), (44, 40, 128), (41, 46, 128)])
+def test_the_quick_conv_equals_tensorflows(shape):
+    kernel = tf.constant(RANDOM.normal(0, 0.03, (3, 3, shape[2], 160)), tf.float32)
+    image = RANDOM.normal(size=(1, *shape)).astype(np.float32)
+    ours = value_and_gradient(cpu_ops.FrozenConv(kernel), image)
+    plain = value_and_gradient(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), image)
+    for actual, expected in zip(ours, plain, strict=True):
+        assert_close(actual, expected, 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 8, 6, 4), (1, 7, 9, 2)])
+def test_the_quick_pooling_equals_tensorflows(shape):
+    image = RANDOM.normal(size=shape).astype(np.float32)
+    ours = value_and_gradient(cpu_ops.max_pool, image)
+    plain = value_and_gradient(lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), image)
+    for actual, expected in zip(ours, plain, strict=True):
+        np.testing.assert_array_equal(actual, expected)
+
+
+def test_a_gram_matrix_is_divided_by_the_number_of_pixels():
+    features = tf.constant([[[[1.0, 2.0], [3.0, 4.0]]]])
+    np.testing.assert_allclose(gram(features), [[5, 7], [7, 10]])
+
+
+def test_vgg19_from_a_file_gives_keras_own_activations(random_vgg19):
+    model = keras.applications.VGG19(include_top=False, weights=str(random_vgg19))
+    taps = [model.get_layer(name).output for name in (*STYLE_LAYERS, CONTENT_LAYER)]
+    prepared = keras.applications.vgg19.preprocess_input(IMAGE[None].copy())
+    backbone = load_backbone("auto", random_vgg19)
+    features = backbone.extractor()(IMAGE)
+    assert backbone.name == "vgg19"
+    expected = keras.Model(model.input, taps)(prepared)
+    for ours, theirs in zip([*features.style, features.content], expected, strict=True):
+        assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize(("precision", "share"), [("float32", 1e-3), ("bfloat16", 0.05)])
+def test_vgg16_on_the_cpu_path_equals_the_keras_model(random_vgg16, precision, share):
+    backbone = load_backbone("vgg16", random_vgg16)
+    ours, plain = backbone.extractor(precision)(IMAGE), backbone.plain_extractor()(IMAGE)
+    assert_close(tf.cast(ours.style[-1], tf.float32), plain.style[-1], share)
+
+
+def test_a_named_backbone_is_never_replaced(monkeypatch, random_vgg16):
+    def offline(weights):
+        raise Exception("URL fetch failure")
+
+    monkeypatch.setattr(vgg_weights, "_read_keras", offline)
+    vgg_weights._keras_vgg19.cache_clear()
+    with pytest.raises(InputError, match=r"VGG19.*cannot be downloaded"):
+        load_backbone("vgg19")
+    with pytest.raises(InputError, match="weights for vgg19 are"):
+        load_backbone("vgg19", random_vgg16)
+
+
+@pytest.mark.parametrize("name", ["bad.h5", "bad.weights.h5", "bad.safetensors", "pickled.pth"])
+def test_damaged_weights_are_named(tmp_path, name):
+    (tmp_path / name).write_bytes(b"not weights at all")
+    with pytest.raises(InputError, match=name):
+        load_backbone("auto", tmp_path / name)
