@@ -1,7 +1,7 @@
 """The default method: paint each surface point once, and draw every view from that paint."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -15,43 +15,75 @@ from epilf.progress import Advance
 from epilf.runtime import core_count
 from epilf.style.canvas import Canvas
 from epilf.style.job import Job
-from epilf.style.painter import Painter, Stage
+from epilf.style.painter import Painter, Sheet, Stage
+from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
-_COARSE=2.0;_FULL=1.;_BAND=1.5;_BASE=0;_START=1
+_STEPS_AFTER_DOUBLING = 0.7  # each size starts from the paint of the last, and needs fewer
+_NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
+_STEPS_PER_DRAWING = 0.03  # for the progress bar
+
 
 class FastMethod:
-    def __init__(self, job: Job, done: Mapping[View, Array], surfaces: Surfaces) -> None:
+    def __init__(self, job: Job, surfaces: Surfaces) -> None:
         self._job = job
         self._surfaces = surfaces
-        self._views = [view for view in job.lightfield.positions if view not in done]
         self._stages = [self._stages_for(key) for key in surfaces.keys]
-
-    def _stages_for(self, key):
-        size, settings = self._job.lightfield.size, self._job.settings
-        first = key is self._surfaces.keys[0]
-        steps = settings.first_iterations if first else settings.iterations
-        stages = [Stage(size, steps)]
-        while first and max(half := scaled(stages[0].size, 0.5)) >= _COARSEST_SIDE and min(half) >= SMALLEST_SIDE:
-            stages.insert(0, Stage(half, round(stages[0].steps*_COARSE)))
-        return stages
-
-    def _calm(self, key):
-        reach = max(self._job.lightfield.grid) // 2
-        spread = cv2.morphologyEx(key.disparity, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) * reach
-        return cv2.GaussianBlur(np.minimum(spread / _FULL, 1), (0, 0), _BAND) + _BASE
+        self._drawing = _STEPS_PER_DRAWING * math.prod(job.lightfield.size)
+        painting = sum(math.prod(size) * n for stages in self._stages for size, n in stages)
+        self.work = painting + self._drawing * len(job.lightfield.positions)
 
     def paint(self, advance: Advance) -> Iterator[tuple[View, Array]]:
+        """Yields every view, as uint8."""
         job, painter = self._job, Painter(self._job)
-        from epilf.style.palette import Palette
-        palette = Palette(job.content(job.lightfield.reference), job.styles, [1])
         canvas = Canvas(self._surfaces, job.settings.warp)
+        first = self._surfaces.keys[0]
+        palette = Palette(
+            relief(job.content(first.view), first.disparity),
+            [job.paintable(style) for style in job.styles],
+            job.settings.shares(len(job.styles)),
+        )
         for key, stages in zip(self._surfaces.keys, self._stages, strict=True):
-            start = canvas.draw(key.view) if canvas.paint else job.start(key.view)
-            guide = palette.recolour(job.content(key.view))
-            if not canvas.paint: start = start + _START * (guide - start)
-            content, random = job.content(key.view), job.random(key.view)
-            canvas.paint.append(painter.paint(start, content, key.new, self._calm(key), guide, stages, random, advance))
+            content = job.content(key.view)
+            guide = palette.colour(relief(content, key.disparity))
+            if canvas.paint:
+                start = _relit(canvas.draw(key.view), guide, key.new)
+            else:
+                start = guide if job.settings.init == "content" else job.noise(key.view)
+            sheet = Sheet(start, key.new[..., None].astype(np.float32), content, guide)
+            canvas.paint.append(painter.paint(sheet, stages, job.random(key.view), advance))
+
+        def draw(view: View) -> tuple[View, Array]:
+            return view, job.finished(view, canvas.draw(view))
+
         with ThreadPoolExecutor(core_count()) as pool:
-            drawn = pool.map(lambda view: job.finished(view, canvas.draw(view)), self._views)
-            yield from zip(self._views, drawn, strict=True)
+            for drawn in pool.map(draw, job.lightfield.positions):
+                yield drawn
+                advance(self._drawing)
+
+    def _stages_for(self, key: KeyView) -> list[Stage]:
+        """Smaller holes take fewer steps, and narrow ones skip the coarse sizes."""
+        settings, sizes = self._job.settings, [self._job.lightfield.size]
+        while max(half := scaled(sizes[0], 0.5)) >= _COARSEST_SIDE and min(half) >= SMALLEST_SIDE:
+            sizes.insert(0, half)
+        first = key is self._surfaces.keys[0]
+        steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5
+        depth = math.inf if first else _depth(key.new).max()
+        return [
+            Stage(size, math.ceil(steps * _STEPS_AFTER_DOUBLING**doublings))
+            for doublings, size in enumerate(sizes)
+            if size == sizes[-1] or depth * size[0] / sizes[-1][0] > _NARROW_HOLE
+        ]
+
+
+def _depth(holes: Array) -> Array:
+    """How far each pixel is inside its hole."""
+    return cv2.distanceTransform(holes.astype(np.uint8), cv2.DIST_L2, 3).clip(0, max(holes.shape))
+
+
+def _relit(drawn: Array, guide: Array, holes: Array) -> Array:
+    """Softens the strokes that were mirrored into holes, and gives wide ones the view's light."""
+    # Mirroring along a diagonal leaves a chessboard pattern, too fine for the painter to reach.
+    drawn = np.where(holes[..., None], cv2.GaussianBlur(drawn, (3, 3), 0), drawn)
+    light = cv2.GaussianBlur(guide - drawn, (0, 0), _NARROW_HOLE / 2)
+    return drawn + (_depth(holes) / _NARROW_HOLE - 0.5).clip(0, 1)[..., None] * light

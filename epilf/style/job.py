@@ -46,12 +46,9 @@ class Job:
         """Each view has its own stream, so a resumed run draws what an unbroken one would."""
         return np.random.default_rng((self.settings.seed, *view))
 
-    def start(self, view: View) -> Array:
-        """Where a view that no other guides starts from."""
-        content = self.content(view)
-        if self.settings.init == "content":
-            return content
-        return self.random(view).normal(128, _NOISE_GREY_LEVELS, content.shape).astype(np.float32)
+    def noise(self, view: View) -> Array:
+        shape = (*self.lightfield.size, 3)
+        return self.random(view).normal(128, _NOISE_GREY_LEVELS, shape).astype(np.float32)
 
     def finished(self, view: View, paint: Array) -> Array:
         """The uint8 view to give the user."""

@@ -30,7 +30,7 @@ class Lbfgs:
     def __init__(
         self, loss: Callable[[tf.Tensor, Any], tf.Tensor], shape: tuple[int, ...], history: int
     ) -> None:
-        self._loss = loss
+        self._loss = tf.autograph.experimental.do_not_convert(loss)
         self._history = history
         # Rings of past moves, and of the changes in gradient that followed them.
         self._moves = tf.Variable(tf.zeros((history, math.prod(shape))))

@@ -1,29 +1,47 @@
-"""Recolouring a view with a style's range of colours, as a guide for the paint."""
+"""A view in the colours of a style: where the fast method starts, and the light that it keeps."""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from epilf.geometry.resample import to_grey
 from epilf.lightfield import Array
 
 _LEVELS = 16
+_SAMPLE_SIZE = (256, 256)
+_RELIEF_GAIN = 1.5
+_RELIEF_RADIUS = 1 / 24  # of the longer side
+_DEPTH_EDGE = 0.05  # a share of the view's range of disparity
+
+
+def relief(view: Array, disparity: Array) -> Array:
+    """Brightness with its local contrast raised, so that a face outlasts the strokes.
+
+    The local mean stops at depth edges: a halo would stay behind when its object moves.
+    """
+    grey, radius = to_grey(view), round(_RELIEF_RADIUS * max(disparity.shape))
+    depth = disparity / np.float32(np.ptp(disparity) + 0.1)
+    local_mean = cv2.ximgproc.guidedFilter(depth, grey, radius, _DEPTH_EDGE**2)
+    return grey + _RELIEF_GAIN * (grey - local_mean)
 
 
 class Palette:
     """Maps each rank of brightness in a view to the style's mean colour at that rank."""
 
-    def __init__(self, view: Array, styles: Sequence[Array], shares: Sequence[float]) -> None:
-        ranks = (np.arange(_LEVELS) + 0.5) / _LEVELS
-        self._greys = np.quantile(to_grey(view), ranks)
-        self._colours = np.average([_by_brightness(style) for style in styles], 0, shares)
+    def __init__(self, grey: Array, styles: Sequence[Array], shares: Sequence[float]) -> None:
+        self._greys = np.quantile(grey, (np.arange(_LEVELS) + 0.5) / _LEVELS)
+        colours = np.average([_by_brightness(style) for style in styles], 0, shares)
+        # Half-way to an even ramp, since a style that is mostly one tone would flatten the shading.
+        ramp = np.linspace(colours[0], colours[-1], _LEVELS)
+        self._colours = ((colours + ramp - ramp.mean(0) + colours.mean(0)) / 2).clip(0, 255)
 
-    def recolour(self, view: Array) -> Array:
-        grey = to_grey(view)
+    def colour(self, grey: Array) -> Array:
         channels = [np.interp(grey, self._greys, channel) for channel in self._colours.T]
         return np.dstack(channels).astype(np.float32)
 
 
 def _by_brightness(style: Array) -> Array:
-    pixels = style.reshape(-1, 3)[np.argsort(to_grey(style), axis=None)]
-    return np.array([part.mean(axis=0) for part in np.array_split(pixels, _LEVELS)])
+    sample = cv2.resize(style, _SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST)
+    pixels = sample.reshape(-1, 3)[np.argsort(to_grey(sample), axis=None, kind="stable")]
+    return pixels.reshape(_LEVELS, -1, 3).mean(axis=1)

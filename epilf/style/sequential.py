@@ -42,11 +42,14 @@ class SequentialMethod:
             )
 
         longest = max(job.settings.first_iterations, job.settings.iterations)
-        optimiser = Lbfgs(tf.autograph.experimental.do_not_convert(loss), shape, min(HISTORY, longest))
+        optimiser = Lbfgs(loss, shape, min(HISTORY, longest))
         content_of = tf.function(lambda image: extract(image).content, autograph=False)
         for view, evaluations in self._evaluations.items():
             neighbours = [self._neighbour(view, *guide) for guide in self._plan[view].items()]
-            start = losses.initial_image(neighbours) if neighbours else job.start(view)
+            if neighbours:
+                start = losses.initial_image(neighbours)
+            else:
+                start = job.content(view) if job.settings.init == "content" else job.noise(view)
             targets = content_of(job.content(view)), losses.angular_target(neighbours, shape)
             paint = optimiser.minimise(start, targets, evaluations, advance)
             self._done[view] = job.finished(view, paint)

@@ -14,7 +14,7 @@ CONTENT_WEIGHT, STYLE_WEIGHT, ANGULAR_WEIGHT = 5.0, 1e4, 2e5
 
 _PAPER_DEFAULTS = {"warp": "tfa", "first_iterations": 1000, "iterations": 900}
 METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
-    "fast": {"warp": "lanczos", "first_iterations": 40, "iterations": 6},
+    "fast": {"warp": "lanczos", "first_iterations": 100, "iterations": 100},
     "paper": _PAPER_DEFAULTS,
     "video": _PAPER_DEFAULTS,
     "image": {**_PAPER_DEFAULTS, "content_weight": 1.0, "init": "noise"},
@@ -34,8 +34,8 @@ _MAX_STYLE_SCALE = 8
 class StyleSettings:
     method: str
     warp: str  # how painted views are resampled
-    first_iterations: int  # evaluations of the loss for the first view, at full size
-    iterations: int  # and for each other view; for `fast`, each other key view
+    first_iterations: int  # evaluations for the first view; in `fast`, at the coarsest size
+    iterations: int  # for each other view; in `fast`, for a key view if all of it were new
     backbone: str = "auto"
     content_weight: float = CONTENT_WEIGHT
     style_weight: float = STYLE_WEIGHT

@@ -1,0 +1,67 @@
+"""The fast method's loss. Its terms are relative, so one set of weights serves both backbones."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from epilf.metrics.gatys import relative_error, relative_style_loss
+from epilf.models.vgg import Extractor
+from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, StyleSettings
+
+# VGG sees the image shifted anew at each step, so the paint works wherever a view puts it.
+MAX_SHIFT = 8
+_CONTENT_CELL = 8  # pixels for each activation of the content layer
+
+# Weights beside a style weight of 1. All but the first are of squared grey levels.
+_CONTENT = 0.08
+_LIGHTING = 3e-5
+_ROUGHNESS = 1e-5
+_OVERSHOOT = 1e-4
+_LIGHTING_CELLS = 64  # along the longer side: coarser than the strokes
+
+
+class Targets(NamedTuple):
+    grams: list[tf.Tensor]
+    content: tf.Tensor  # activations of the unshifted view
+    guide: tf.Tensor  # an image whose broad light and shade keep the subject clear
+
+
+def fast_loss(
+    extract: Extractor, settings: StyleSettings, image: tf.Tensor, targets: Targets, shift: tf.Tensor
+) -> tf.Tensor:
+    """`image` is `(height, width, 3)`, and `shift` is (y, x) in pixels."""
+    shown = tf.clip_by_value(image, 0, 255)
+    features = extract(_shifted(shown, shift, MAX_SHIFT))
+    content = _shifted_activations(tf.cast(targets.content[0], tf.float32), shift)
+    subject = _CONTENT * relative_error(features.content[0], content)
+    subject += _LIGHTING * _mean_square(_lighting(image - targets.guide))
+    return (
+        settings.style_weight / STYLE_WEIGHT * relative_style_loss(features.style, targets.grams)
+        + settings.content_weight / CONTENT_WEIGHT * subject
+        + _ROUGHNESS * _mean_square(image[2:] - 2 * image[1:-1] + image[:-2])
+        + _ROUGHNESS * _mean_square(image[:, 2:] - 2 * image[:, 1:-1] + image[:, :-2])
+        + _OVERSHOOT * _mean_square(image - shown)
+    )
+
+
+def _mean_square(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.square(values))
+
+
+def _lighting(image: tf.Tensor) -> tf.Tensor:
+    cell = max(1, round(max(image.shape) / _LIGHTING_CELLS))
+    return tf.image.rgb_to_grayscale(tf.nn.avg_pool2d(image[None], cell, cell, "SAME"))
+
+
+def _shifted(image: tf.Tensor, shift: tf.Tensor, reach: int) -> tf.Tensor:
+    padded = tf.pad(image, [(reach, reach), (reach, reach), (0, 0)], "SYMMETRIC")
+    return tf.slice(padded, tf.pad(shift + reach, [(0, 1)]), image.shape)
+
+
+def _shifted_activations(activations: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    """Interpolates between cells, which spares a second pass through VGG at every step."""
+    part = tf.cast(tf.abs(shift), tf.float32) / _CONTENT_CELL
+    for axis in (0, 1):
+        one_cell = tf.sign(shift) * tf.one_hot(axis, 2, dtype=tf.int32)
+        activations += part[axis] * (_shifted(activations, one_cell, 1) - activations)
+    return activations
