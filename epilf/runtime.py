@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ _TENSORFLOW_DEFAULTS = {
     # Reuses freed tensors. Faulting in fresh pages otherwise costs as much as the convolutions.
     "TF_CPU_ALLOCATOR_USE_BFC": "true",
 }
+_redirecting = threading.RLock()  # or two threads could each put back the other's sink
 
 
 def set_tensorflow_defaults() -> None:
@@ -25,15 +27,15 @@ def set_tensorflow_defaults() -> None:
 @contextlib.contextmanager
 def native_stderr_hidden() -> Iterator[None]:
     """Hides what C libraries print past Python: start-up notices, decoders' complaints."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "w") as sink:
+    with _redirecting, open(os.devnull, "w") as sink:
+        sys.stderr.flush()
+        saved = os.dup(2)
+        try:
             os.dup2(sink.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 def start_tensorflow() -> None:

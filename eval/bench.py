@@ -36,7 +36,9 @@ def main(lightfield: str | None = None, *, json: bool, **options: Any) -> None:
     table = Table("Job", "Seconds", "Times its baseline", "Peak GB")
     for name, row in results.pop("rows").items():
         memory = f"{row['peak_memory_gb']:.2f}" if "peak_memory_gb" in row else ""
-        table.add_row(name, f"{row['seconds']:.2f}", f"{row['ratio']:.2f} {row['baseline']}", memory)
+        table.add_row(
+            name, f"{row['seconds']:.2f}", f"{row['ratio']:.2f} {row['baseline']}", memory
+        )
     rich.print(table)
     baselines, quality = results.pop("baselines"), results.pop("quality")
     report(results | {f"{name}_seconds": value for name, value in baselines.items()} | quality)

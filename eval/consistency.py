@@ -1,7 +1,7 @@
 """Scores a stylised light field: LFEC and LFAC (dB, higher is better) and disparity MSE.
 
-    epilf consistency ORIGINAL STYLISED
-    epilf consistency captures/garden out --style=starry_night.jpg --json
+epilf consistency ORIGINAL STYLISED
+epilf consistency captures/garden out --style=starry_night.jpg --json
 """
 
 import sys

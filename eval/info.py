@@ -1,7 +1,7 @@
 """Describes a light field: its grid, size, missing views and range of disparity.
 
-    epilf info LF
-    epilf info captures/garden --json
+epilf info LF
+epilf info captures/garden --json
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Stylises a built-in scene with a built-in style, and scores the result.
 
-    epilf demo --output=demo
+epilf demo --output=demo
 """
 
 import sys

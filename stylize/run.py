@@ -1,7 +1,7 @@
 """Paints a light field in the style of an image, consistently from view to view.
 
-    epilf stylize LF --style=IMAGE --output=DIR
-    epilf stylize captures/garden --style=starry_night.jpg --output=out --size=512
+epilf stylize LF --style=IMAGE --output=DIR
+epilf stylize captures/garden --style=starry_night.jpg --output=out --size=512
 """
 
 import sys

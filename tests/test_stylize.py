@@ -141,4 +141,7 @@ def test_fast_is_painted_and_leads_the_paper_on_a_wide_row(style):
         for options in ({}, slow)
     )
     assert fast["lfac"] > paper["lfac"]
-    assert fast["style_loss_worst"] < 0.4 * epilf.consistency(row, row, style, **TRAINED)["style_loss_worst"]
+    assert (
+        fast["style_loss_worst"]
+        < 0.4 * epilf.consistency(row, row, style, **TRAINED)["style_loss_worst"]
+    )

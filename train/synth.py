@@ -1,6 +1,6 @@
 """Makes procedural scenes with true disparity for every view, in the benchmark's layout.
 
-    epilf synth --output=scenes --scenes=4 --disparity_range=-8,4
+epilf synth --output=scenes --scenes=4 --disparity_range=-8,4
 """
 
 import sys

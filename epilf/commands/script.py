@@ -24,14 +24,21 @@ class Script:
         self._required: list[str] = []
         self._main: Callable[..., None]
 
-    def flag(self, define: Callable[..., Any], name: str, purpose: str, default: Any = None, required: bool = False) -> None:
+    def flag(
+        self,
+        define: Callable[..., Any],
+        name: str,
+        purpose: str,
+        default: Any = None,
+        required: bool = False,
+    ) -> None:
         """Declares a flag with one of absl's `DEFINE_` functions."""
         define(name, default, purpose, flag_values=self._flags)
         if required:
             self._required.append(name)
 
     def main(self, function: Callable[..., None]) -> None:
-        """Decorates the function that takes the operands, and as keywords the flags that are set."""
+        """Marks the function that takes the operands, and as keywords the flags that are set."""
         self._main = function
 
     def run(self, arguments: list[str]) -> None:
@@ -73,9 +80,9 @@ class Script:
         for name in self._flags:
             flag = self._flags[name]
             default = f" (default {flag.default})" if flag.default else ""
-            start = f"  --{name:<18}"
-            indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
-            lines.append(textwrap.fill(flag.help + default, 100, **indents))
+            purpose = flag.help.partition(";\n")[0] + default  # without what absl appends
+            first, *rest = textwrap.wrap(purpose, 78)
+            lines += [f"  --{name:<18}{first}", *(" " * 22 + line for line in rest)]
         return "\n".join(lines)
 
 

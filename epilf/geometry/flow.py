@@ -14,7 +14,8 @@ _BLUR_FOOTPRINT = np.ones((5, 5), np.uint8)
 def deepflow(image: Array, other: Array) -> Array:
     """The flow for which `warp(other, flow)` resembles `image`; both are RGB in 0 to 255."""
     first, second = to_uint8(to_grey(image)), to_uint8(to_grey(other))
-    return cv2.optflow.createOptFlow_DeepFlow().calc(first, second, None)  # type: ignore[attr-defined]
+    flow = np.zeros((*first.shape, 2), np.float32)
+    return cv2.optflow.createOptFlow_DeepFlow().calc(first, second, flow)
 
 
 def reliable(forward: Array, backward: Array) -> Array:

@@ -24,7 +24,12 @@ _DIAGONALS = ((1, 1), (1, -1), (-1, -1), (-1, 1))
 _PAIR_SHIFT = 6  # pixels between the views of a pair: enough to measure, and little is hidden
 _MAX_PAIR_STEPS = 4
 _PROBE_SIDE = 192
-_EDGE_RADII = ((32, 16, 8, 4, 2, 1), (4, 2, 1), (4, 2, 1), (2, 1))  # how far a depth edge may move in each pass, in pixels
+_EDGE_RADII = (
+    (32, 16, 8, 4, 2, 1),
+    (4, 2, 1),
+    (4, 2, 1),
+    (2, 1),
+)  # how far a depth edge may move in each pass, in pixels
 _UNOCCLUDED_SHARE = 0.3  # of the views around, trusted to see any one pixel
 # A proposal wins if its mismatch is under this share of the present one, less the sensor's noise.
 _WINNING_SHARE, _NOISE_GREY_LEVELS = 0.8, 0.15
@@ -59,7 +64,9 @@ def estimate_disparity(lightfield: LightField, view: View) -> Array:
         for radii in _EDGE_RADII:
             for radius in radii:
                 box = np.ones((2 * radius + 1,) * 2, np.uint8)
-                disparity = best_of(disparity, [cv2.erode(disparity, box), cv2.dilate(disparity, box)])
+                disparity = best_of(
+                    disparity, [cv2.erode(disparity, box), cv2.dilate(disparity, box)]
+                )
             disparity = refined(image, images, _snapped_to_edges(disparity, image), pool)
         return refined(image, images, disparity, pool)
 

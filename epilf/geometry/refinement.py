@@ -24,7 +24,9 @@ _SOLVER_STEPS = 25
 _SUM_COLOURS = np.ones(3, np.float32)
 
 
-def refined(image: Array, witnesses: Mapping[View, Array], disparity: Array, pool: Executor) -> Array:
+def refined(
+    image: Array, witnesses: Mapping[View, Array], disparity: Array, pool: Executor
+) -> Array:
     """One Gauss-Newton step. `witnesses` holds other views, by their step from `image`."""
     measured, confidence = _measure(image, witnesses, disparity, pool)
     for _ in range(2):

@@ -1,5 +1,6 @@
 """A scene's geometry, held as the disparity of a few key views."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from epilf.geometry.visibility import HOLE, fill_from_background, project, visible
-from epilf.geometry.warp import lands_inside, parallax
+from epilf.geometry.warp import lands_inside, parallax, warp
 from epilf.lightfield import Array, LightField, View, step_between
 
 MAX_KEY_VIEWS = 12
@@ -17,6 +18,7 @@ _PROBES_PER_AXIS = 5
 _WIDE_HOLE = np.ones((15, 15), np.uint8)
 _WIDE_HOLE_SHARE = 0.005
 _TOLERANCE = 1.0  # pixels of parallax within which two depths count as one surface
+_RIM = 1 / 100  # of the longer side: about the width of a stroke
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,19 @@ class KeyView:
     new: Array  # bool: the pixels that no earlier key view sees
 
     def sees(self, view: View, disparity: Array) -> Array:
-        """Which pixels of another view, with this disparity, are in sight from here."""
-        return visible(disparity, self.disparity, step_between(view, self.view), _TOLERANCE, 0.5)
+        """Which pixels of another view, with this disparity, are in clear sight from here.
+
+        The background right beside an object carries the object's painted outline. Once the
+        object has moved well away, that rim would be a second outline, so it counts as unseen.
+        """
+        step = step_between(view, self.view)
+        seen = visible(disparity, self.disparity, step, _TOLERANCE, margin=0.5)
+        if not any(step):
+            return seen
+        rim = max(1, _RIM * max(disparity.shape))
+        towards_object = np.array(step[::-1], np.float32) * (rim / math.hypot(*step))
+        beside = warp(self.disparity, parallax(disparity, step) + towards_object, "nearest")
+        return seen & ((beside - disparity) * max(map(abs, step)) <= 2 * rim + _TOLERANCE)
 
 
 @dataclass

@@ -57,7 +57,7 @@ def warp_some(image: Array, flow: Array, wanted: Array, kernel: str) -> Array:
 
 
 def _sample(image: Array, points: Array, kernel: str) -> Array:
-    return cv2.remap(image, points, None, _OPENCV_KERNELS[kernel], borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, points, None, _OPENCV_KERNELS[kernel], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _warp_with_addons(image: Array, flow: Array) -> Array:

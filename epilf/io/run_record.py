@@ -7,7 +7,7 @@ from typing import Any
 from epilf.errors import InputError
 from epilf.io.atomic import write_json
 
-FILE_NAME = "run.json"
+_FILE_NAME = "run.json"
 _KIND = "epilf stylisation"
 _FORMAT_VERSION = 1
 
@@ -16,7 +16,7 @@ Record = dict[str, Any]
 
 def read_record(folder: Path) -> Record | None:
     """The folder's record, or None if it has none that epilf wrote."""
-    path = folder / FILE_NAME
+    path = folder / _FILE_NAME
     try:
         record = json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -29,4 +29,4 @@ def read_record(folder: Path) -> Record | None:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    write_json(folder / FILE_NAME, {"kind": _KIND, "format_version": _FORMAT_VERSION, **record})
+    write_json(folder / _FILE_NAME, {"kind": _KIND, "format_version": _FORMAT_VERSION, **record})

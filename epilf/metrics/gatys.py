@@ -32,9 +32,11 @@ def relative_error(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     return tf.nn.l2_loss(value - target) / (tf.nn.l2_loss(target) + 1e-12)
 
 
-def relative_style_loss(layers: Sequence[tf.Tensor], grams: Sequence[tf.Tensor]) -> tf.Tensor:
-    errors = [relative_error(gram(layer), goal) for layer, goal in zip(layers, grams, strict=True)]
-    return tf.add_n(errors) / len(errors)
+def relative_style_loss(
+    layers: Sequence[tf.Tensor], grams: Sequence[tf.Tensor], emphasis: Sequence[float] = (1,) * 5
+) -> tf.Tensor:
+    terms = zip(emphasis, layers, grams, strict=True)
+    return tf.reduce_mean([weight * relative_error(gram(now), goal) for weight, now, goal in terms])
 
 
 def fit_style(style: Array, size: Size, scale: float = 1) -> Array:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import socket
 import warnings
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from epilf.errors import InputError, SettingError
 from epilf.io.images import PathLike
 from epilf.models.vgg import ARCHITECTURES, Backbone
 
+_SILENT_HOST_SECONDS = 10
 _VGG16_ON_THE_HUB = ("timm/vgg16.tv_in1k", "model.safetensors")
 # Where torchvision's convs stand among its ReLUs and pools, and their output channels.
 _TORCHVISION_CONVS = {
@@ -42,6 +44,8 @@ def _best_available() -> Backbone:
 
 @functools.cache
 def _keras_vgg19() -> Backbone:
+    usual_timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_SILENT_HOST_SECONDS)  # Keras sets none, and firewalls stay silent
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # Keras reports downloads there
             return _read_keras("imagenet")
@@ -50,6 +54,8 @@ def _keras_vgg19() -> Backbone:
             "VGG19's weights are not in Keras's cache and cannot be downloaded; "
             "pass --weights=FILE.h5, or --backbone=vgg16"
         ) from error
+    finally:
+        socket.setdefaulttimeout(usual_timeout)
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from epilf.style.painter import Painter, Sheet, Stage
 from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
-_STEPS_AFTER_DOUBLING = 0.7  # each size starts from the paint of the last, and needs fewer
+_STEPS_AFTER_DOUBLING = 0.75  # each size starts from the paint of the last, and needs fewer
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 
@@ -84,6 +84,6 @@ def _depth(holes: Array) -> Array:
 def _relit(drawn: Array, guide: Array, holes: Array) -> Array:
     """Softens the strokes that were mirrored into holes, and gives wide ones the view's light."""
     # Mirroring along a diagonal leaves a chessboard pattern, too fine for the painter to reach.
-    drawn = np.where(holes[..., None], cv2.GaussianBlur(drawn, (3, 3), 0), drawn)
+    drawn = np.where(holes[..., None], cv2.GaussianBlur(drawn, (3, 3), 0.6), drawn)
     light = cv2.GaussianBlur(guide - drawn, (0, 0), _NARROW_HOLE / 2)
     return drawn + (_depth(holes) / _NARROW_HOLE - 0.5).clip(0, 1)[..., None] * light

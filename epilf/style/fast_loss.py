@@ -12,11 +12,15 @@ from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, StyleSettings
 MAX_SHIFT = 8
 _CONTENT_CELL = 8  # pixels for each activation of the content layer
 
+# The shifts make the deep layers' gradients noisy, which would drown the shallow layers'.
+_EMPHASIS = (4, 3, 2, 1, 0.7)
 # Weights beside a style weight of 1. All but the first are of squared grey levels.
-_CONTENT = 0.08
-_LIGHTING = 3e-5
-_ROUGHNESS = 1e-5
+_CONTENT = 0.065
+_LIGHTING = 2e-5
+_ROUGHNESS = 5e-6
 _OVERSHOOT = 1e-4
+_SPECKS = 5e-5
+_FAINT_SPECK = 65  # grey levels of curvature that are let through
 _LIGHTING_CELLS = 64  # along the longer side: coarser than the strokes
 
 
@@ -27,7 +31,11 @@ class Targets(NamedTuple):
 
 
 def fast_loss(
-    extract: Extractor, settings: StyleSettings, image: tf.Tensor, targets: Targets, shift: tf.Tensor
+    extract: Extractor,
+    settings: StyleSettings,
+    image: tf.Tensor,
+    targets: Targets,
+    shift: tf.Tensor,
 ) -> tf.Tensor:
     """`image` is `(height, width, 3)`, and `shift` is (y, x) in pixels."""
     shown = tf.clip_by_value(image, 0, 255)
@@ -36,16 +44,40 @@ def fast_loss(
     subject = _CONTENT * relative_error(features.content[0], content)
     subject += _LIGHTING * _mean_square(_lighting(image - targets.guide))
     return (
-        settings.style_weight / STYLE_WEIGHT * relative_style_loss(features.style, targets.grams)
+        settings.style_weight
+        / STYLE_WEIGHT
+        * relative_style_loss(features.style, targets.grams, _EMPHASIS)
         + settings.content_weight / CONTENT_WEIGHT * subject
-        + _ROUGHNESS * _mean_square(image[2:] - 2 * image[1:-1] + image[:-2])
-        + _ROUGHNESS * _mean_square(image[:, 2:] - 2 * image[:, 1:-1] + image[:, :-2])
+        + _ROUGHNESS * _roughness(image)
+        + _SPECKS * _specks(image)
         + _OVERSHOOT * _mean_square(image - shown)
     )
 
 
 def _mean_square(values: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.square(values))
+
+
+def _curvatures(image: tf.Tensor, reach: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Second differences over `reach` pixels: down, across, and mixed."""
+    low, mid, high = slice(None, -2 * reach), slice(reach, -reach), slice(2 * reach, None)
+    return (
+        image[low, mid] - 2 * image[mid, mid] + image[high, mid],
+        image[mid, low] - 2 * image[mid, mid] + image[mid, high],
+        (image[low, low] + image[high, high] - image[low, high] - image[high, low]) / 4,
+    )
+
+
+def _roughness(image: tf.Tensor) -> tf.Tensor:
+    down, across, _ = _curvatures(image, 1)
+    return _mean_square(down) + _mean_square(across)
+
+
+def _specks(image: tf.Tensor) -> tf.Tensor:
+    """Unlike a stroke, a speck curves the same way in every direction."""
+    grey = tf.nn.avg_pool2d(tf.image.rgb_to_grayscale(image)[None], 2, 1, "VALID")[0]
+    down, across, mixed = _curvatures(grey, 2)
+    return tf.reduce_mean(tf.nn.relu(down * across - mixed**2 - _FAINT_SPECK**2))
 
 
 def _lighting(image: tf.Tensor) -> tf.Tensor:

@@ -14,16 +14,15 @@ from epilf.style.fast_loss import MAX_SHIFT, Targets, fast_loss
 from epilf.style.job import Job
 from epilf.style.lbfgs import require_finite
 
-_RATE = 22.0  # grey levels a step, falling linearly to zero
-_HOLE_RATE = 16.0  # a hole starts from paint, and has few steps to settle in
+# Grey levels a step, falling linearly to zero. Over earlier paint, large steps leave specks.
+_FIRST_RATE, _REFINING_RATE = 14.0, 9.0
 _BETAS = (0.6, 0.9)
-# The change to the image is a sum of layers, each half the size of the last and half as quick.
-_LAYERS = 4
-_GAIN=.5
+# The change to the image is a sum of layers, each half the size of the last and a little slower.
+_LAYER_RATES = (1, 0.8, 0.64, 0.5)
 # A layer's channels are brightness and two axes of hue. Slower hue keeps colour noise out.
 _LAYER_TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
-# Takes out only the finest detail, which no resampling could carry to another view.
-_SOFTENING = np.array([-1, 4, 10, 4, -1], np.float32) / 16
+# Damps only the finest detail, which no resampling can carry to another view.
+_SOFTENING = np.array([-1, 4, 18, 4, -1], np.float32) / 24
 
 Layers = list[tf.Tensor]
 AdamState = tuple[Layers, Layers, Layers]  # values, and means of gradients and of their squares
@@ -56,7 +55,7 @@ class Painter:
         self, sheet: Sheet, stages: list[Stage], random: np.random.Generator, advance: Advance
     ) -> Array:
         """`advance` is told the pixels of each step."""
-        image, rate = sheet.start, _RATE if sheet.mask.all() else _HOLE_RATE
+        image, rate = sheet.start, _FIRST_RATE if sheet.mask.all() else _REFINING_RATE
         for size, steps in stages:
             start, mask, content, guide = (
                 tf.constant(np.atleast_3d(resize(part, size))) for part in (image, *sheet[1:])
@@ -64,7 +63,7 @@ class Painter:
             targets = Targets(self._grams(size), self._extract(content).content, guide)
             zeros = [
                 tf.zeros((math.ceil(size[0] / 2**level), math.ceil(size[1] / 2**level), 3))
-                for level in range(_LAYERS)
+                for level in range(len(_LAYER_RATES))
             ]
             state = zeros, zeros, zeros
             for step in range(steps):
@@ -75,7 +74,7 @@ class Painter:
                 require_finite(float(loss))
                 advance(math.prod(size))
             change = resize(_change(state[0]).numpy(), image.shape[:2])
-            image = (image + sheet.mask * change).clip(0, 255)
+            image, rate = (image + sheet.mask * change).clip(0, 255), _REFINING_RATE
         require_finite(float(image.sum()))
         return image
 
@@ -96,7 +95,8 @@ class Painter:
         for level, gradient in enumerate(tape.gradient(loss, layers)):
             means[level] += (1 - _BETAS[0]) * (gradient - means[level])
             squares[level] += (1 - _BETAS[1]) * (gradient**2 - squares[level])
-            layers[level] -= stride * _GAIN**level * means[level] / (tf.sqrt(squares[level]) + 1e-15)
+            direction = means[level] / (tf.sqrt(squares[level]) + 1e-15)
+            layers[level] -= stride * _LAYER_RATES[level] * direction
         return loss, (layers, means, squares)
 
 

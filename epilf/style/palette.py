@@ -23,16 +23,20 @@ def relief(view: Array, disparity: Array) -> Array:
     grey, radius = to_grey(view), round(_RELIEF_RADIUS * max(disparity.shape))
     depth = disparity / np.float32(np.ptp(disparity) + 0.1)
     local_mean = cv2.ximgproc.guidedFilter(depth, grey, radius, _DEPTH_EDGE**2)
-    return grey + _RELIEF_GAIN * (grey - local_mean)
+    # Blurred, or the view's grain would be raised too, into specks.
+    return cv2.GaussianBlur(grey + _RELIEF_GAIN * (grey - local_mean), (0, 0), 1)
 
 
 class Palette:
     """Maps each rank of brightness in a view to the style's mean colour at that rank."""
 
     def __init__(self, grey: Array, styles: Sequence[Array], shares: Sequence[float]) -> None:
-        self._greys = np.quantile(grey, (np.arange(_LEVELS) + 0.5) / _LEVELS)
+        ranked = np.quantile(grey, (np.arange(_LEVELS) + 0.5) / _LEVELS)
+        # Both scales go half-way to an even ramp: ranks alone would flatten the shading where
+        # the view or the style is mostly of one tone.
+        darkest, lightest = np.quantile(grey, (0.005, 0.995))
+        self._greys = (ranked + np.linspace(darkest, lightest, _LEVELS)) / 2
         colours = np.average([_by_brightness(style) for style in styles], 0, shares)
-        # Half-way to an even ramp, since a style that is mostly one tone would flatten the shading.
         ramp = np.linspace(colours[0], colours[-1], _LEVELS)
         self._colours = ((colours + ramp - ramp.mean(0) + colours.mean(0)) / 2).clip(0, 255)
 

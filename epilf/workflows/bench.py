@@ -18,11 +18,11 @@ from epilf.io.images import read_picture, write_png
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.runtime import core_count, start_tensorflow
 from epilf.style.settings import METHOD_DEFAULTS
+from epilf.training.scenes import scene
+from epilf.training.textures import painting
 from epilf.workflows.consistency import consistency
 from epilf.workflows.loading import load, load_selection, save
 from epilf.workflows.selection import Selection
-from epilf.training.scenes import scene
-from epilf.training.textures import painting
 from epilf.workflows.stylize import require_paintable, stylize
 
 Row = dict[str, Any]
@@ -38,9 +38,11 @@ def bench(
     The options are those of `epilf.load`, and `backbone` and `weights`.
     """
     selection = Selection.take_from(({"size": 128, "views": "3x3"} if quick else {}) | options)
-    network = {name: options[name] for name in ("backbone", "weights") if name in options}
+    network: Row = {name: options[name] for name in ("backbone", "weights") if name in options}
     picture = read_picture(style or painting())
-    lightfield = load_selection(path or scene(size=(512, 512), disparity_range=(-1.5, 1.5)), selection)
+    lightfield = load_selection(
+        path or scene(size=(512, 512), disparity_range=(-1.5, 1.5)), selection
+    )
     require_paintable(lightfield, path or "the scene")
     return _measure(lightfield, picture, network)
 

@@ -62,7 +62,7 @@ def consistency(
 
         vgg = load_backbone(backbone, weights)
         with progress_bar("Scoring the style", 1, progress) as advance:
-            losses = perceptual_scores(before, after, picture, vgg.extractor(), advance)
+            losses |= perceptual_scores(before, after, picture, vgg.extractor(), advance)
         losses["backbone"] = vgg.name
 
     estimate = functools.cache(estimate_disparity)

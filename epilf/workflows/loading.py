@@ -66,7 +66,9 @@ def load_selection(
     if disparity is None:
         maps = {v: stored.disparity[p] for v, p in places.items() if p in stored.disparity}
     else:
-        maps = {loaded.reference: disparity if isinstance(disparity, np.ndarray) else Path(disparity)}
+        maps = {
+            loaded.reference: disparity if isinstance(disparity, np.ndarray) else Path(disparity)
+        }
     return dataclasses.replace(
         loaded,
         order=order,

@@ -18,7 +18,7 @@ from epilf.errors import OutputError
 from epilf.io import atomic
 from epilf.io.images import read_view, write_png
 from epilf.io.names import view_name
-from epilf.io.run_record import FILE_NAME, Record, read_record, write_record
+from epilf.io.run_record import Record, read_record, write_record
 from epilf.lightfield import Array, LightField, View
 
 PREVIEW_NAME = "preview.png"
@@ -72,14 +72,18 @@ class RunFolder:
         record = read_record(self._folder)
         if record is None:
             atomic.require_empty(self._folder)
-        names = {path.name for path in atomic.contents(self._folder)}
-        self.earlier = record if names - {FILE_NAME, PREVIEW_NAME} else None
+        views = sorted(self._folder.glob("view_*.png"))
+        if views and "hashes" not in (record or {}):
+            raise OutputError(f"{self._folder}: already holds {views[0].name}, from elsewhere")
+        self.earlier = record if views else None
 
     def require_same(self, part: str, now: dict[str, Any]) -> None:
         """Refuses to go on from an earlier run whose `settings` or `hashes` differ."""
-        for name, value in json.loads(json.dumps(now)).items() if self.earlier else ():
-            before = (self.earlier or {})[part].get(name)
-            if before != value:
+        if self.earlier is None:
+            return
+        as_recorded = json.loads(json.dumps(now))
+        for name, before in self.earlier[part].items():
+            if as_recorded.get(name, before) != before:
                 cause = f"--{name}={before}" if part == "settings" else f"other {name}"
                 raise OutputError(
                     f"{self._folder}: holds a stylisation made with {cause}; choose another folder"

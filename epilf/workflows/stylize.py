@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def stylize(
     lightfield: LightFieldLike,
-    style: Style | Sequence[Style],
+    style: Style | list[Style] | tuple[Style, ...],
     output: PathLike | None = None,
     *,
     weights: PathLike | None = None,
@@ -142,9 +142,10 @@ def _job(
     from epilf.models.vgg_weights import load_backbone
     from epilf.style.job import Job
 
-    if earlier:
-        open_choices = [name for name in ("backbone", "precision") if vars(settings)[name] == "auto"]
-        settings = dataclasses.replace(settings, **{n: earlier["settings"][n] for n in open_choices})
+    if earlier and settings.backbone == "auto" and weights is None:
+        settings = dataclasses.replace(settings, backbone=earlier["settings"]["backbone"])
+    if earlier and settings.precision == "auto":
+        settings = dataclasses.replace(settings, precision=earlier["settings"]["precision"])
     backbone = load_backbone(settings.backbone, weights)
     precision = choose_precision(settings.precision) if settings.method == "fast" else "float32"
     settings = dataclasses.replace(settings, backbone=backbone.name, precision=precision)
