@@ -19,7 +19,7 @@ from epilf.style.painter import Painter, Sheet, Stage
 from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
-_STEPS_AFTER_DOUBLING = 0.75  # each size starts from the paint of the last, and needs fewer
+_REFINING_SHARE = 0.8  # of the steps, at each size that starts from the paint of a coarser one
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 
@@ -70,8 +70,8 @@ class FastMethod:
         steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5
         depth = math.inf if first else _depth(key.new).max()
         return [
-            Stage(size, math.ceil(steps * _STEPS_AFTER_DOUBLING**doublings))
-            for doublings, size in enumerate(sizes)
+            Stage(size, math.ceil(steps * (1 if size == sizes[0] else _REFINING_SHARE)))
+            for size in sizes
             if size == sizes[-1] or depth * size[0] / sizes[-1][0] > _NARROW_HOLE
         ]
 

@@ -14,7 +14,7 @@ CONTENT_WEIGHT, STYLE_WEIGHT, ANGULAR_WEIGHT = 5.0, 1e4, 2e5
 
 _PAPER_DEFAULTS = {"warp": "tfa", "first_iterations": 1000, "iterations": 900}
 METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
-    "fast": {"warp": "lanczos", "first_iterations": 100, "iterations": 80},
+    "fast": {"warp": "lanczos", "first_iterations": 100, "iterations": 70},
     "paper": _PAPER_DEFAULTS,
     "video": _PAPER_DEFAULTS,
     "image": {**_PAPER_DEFAULTS, "content_weight": 1.0, "init": "noise"},
