@@ -14,7 +14,7 @@ from epilf.commands.script import Script, report
 
 script = Script(__doc__)
 script.flag(flags.DEFINE_string, "output", "a new folder for the results", "demo")
-script.flag(flags.DEFINE_integer, "size", "pixels a side of each view", 384)
+script.flag(flags.DEFINE_integer, "size", "pixels a side of each view", 256)
 shared_flags.add_network_flags(script)
 shared_flags.add_json_flag(script)
 

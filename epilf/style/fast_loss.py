@@ -6,20 +6,17 @@ import tensorflow as tf
 
 from epilf.metrics.gatys import relative_error, relative_style_loss
 from epilf.models.vgg import Extractor
+from epilf.style.jitter import Jitter
 from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, StyleSettings
 
-# VGG sees the image shifted anew at each step, so the paint works wherever a view puts it.
-MAX_SHIFT = 8
-_CONTENT_CELL = 8  # pixels for each activation of the content layer
-
-# The shifts make the deep layers' gradients noisy, which would drown the shallow layers'.
+# The jitter makes the deep layers' gradients noisy, which would drown the shallow layers'.
 _EMPHASIS = (4, 2.5, 2, 1, 0.7)
 # Weights beside a style weight of 1. All but the first are of squared grey levels.
-_CONTENT = 0.075
+_CONTENT = 0.09
 _LIGHTING = 2e-5
-_ROUGHNESS = 7e-6
+_ROUGHNESS = 9e-6
 _OVERSHOOT = 1e-4
-_SPECKS = 3e-5
+_SPECKS = 4e-5
 _FAINT_SPECK = 65  # grey levels of curvature that are let through
 _LIGHTING_CELLS = 64  # along the longer side: coarser than the strokes
 
@@ -35,13 +32,12 @@ def fast_loss(
     settings: StyleSettings,
     image: tf.Tensor,
     targets: Targets,
-    shift: tf.Tensor,
+    jitter: Jitter,
 ) -> tf.Tensor:
-    """`image` is `(height, width, 3)`, and `shift` is (y, x) in pixels."""
+    """`image` is `(height, width, 3)` RGB."""
     shown = tf.clip_by_value(image, 0, 255)
-    features = extract(_shifted(shown, shift, MAX_SHIFT))
-    content = _shifted_activations(tf.cast(targets.content[0], tf.float32), shift)
-    subject = _CONTENT * relative_error(features.content[0], content)
+    features = extract(jitter.image(shown))
+    subject = _CONTENT * relative_error(features.content, jitter.activations(targets.content))
     subject += _LIGHTING * _mean_square(_lighting(image - targets.guide))
     return (
         settings.style_weight
@@ -83,17 +79,3 @@ def _specks(image: tf.Tensor) -> tf.Tensor:
 def _lighting(image: tf.Tensor) -> tf.Tensor:
     cell = max(1, round(max(image.shape) / _LIGHTING_CELLS))
     return tf.image.rgb_to_grayscale(tf.nn.avg_pool2d(image[None], cell, cell, "SAME"))
-
-
-def _shifted(image: tf.Tensor, shift: tf.Tensor, reach: int) -> tf.Tensor:
-    padded = tf.pad(image, [(reach, reach), (reach, reach), (0, 0)], "SYMMETRIC")
-    return tf.slice(padded, tf.pad(shift + reach, [(0, 1)]), image.shape)
-
-
-def _shifted_activations(activations: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-    """Interpolates between cells, which spares a second pass through VGG at every step."""
-    part = tf.cast(tf.abs(shift), tf.float32) / _CONTENT_CELL
-    for axis in (0, 1):
-        one_cell = tf.sign(shift) * tf.one_hot(axis, 2, dtype=tf.int32)
-        activations += part[axis] * (_shifted(activations, one_cell, 1) - activations)
-    return activations

@@ -10,7 +10,8 @@ import tensorflow as tf
 from epilf.geometry.resample import Size, resize
 from epilf.lightfield import Array
 from epilf.progress import Advance
-from epilf.style.fast_loss import MAX_SHIFT, Targets, fast_loss
+from epilf.style.fast_loss import Targets, fast_loss
+from epilf.style.jitter import Jitter
 from epilf.style.job import Job
 from epilf.style.lbfgs import require_finite
 
@@ -67,10 +68,10 @@ class Painter:
             ]
             state = zeros, zeros, zeros
             for step in range(steps):
-                shift = random.integers(-MAX_SHIFT, MAX_SHIFT + 1, 2, np.int32)
+                jitter = Jitter.draw(random, size)
                 unbias = math.sqrt(1 - _BETAS[1] ** (step + 1)) / (1 - _BETAS[0] ** (step + 1))
                 stride = np.array(rate * (1 - step / steps) * unbias, np.float32)
-                loss, state = self._step(state, start, mask, targets, shift, stride)
+                loss, state = self._step(state, start, mask, targets, jitter, stride)
                 require_finite(float(loss))
                 advance(math.prod(size))
             change = resize(_change(state[0]).numpy(), image.shape[:2])
@@ -84,14 +85,14 @@ class Painter:
         start: tf.Tensor,
         mask: tf.Tensor,
         targets: Targets,
-        shift: tf.Tensor,
+        jitter: Jitter,
         stride: tf.Tensor,
     ) -> tuple[tf.Tensor, AdamState]:
         layers, means, squares = map(list, state)
         with tf.GradientTape() as tape:
             tape.watch(layers)
             image = start + mask * _change(layers)
-            loss = fast_loss(self._extract, self._job.settings, image, targets, shift)
+            loss = fast_loss(self._extract, self._job.settings, image, targets, jitter)
         for level, gradient in enumerate(tape.gradient(loss, layers)):
             means[level] += (1 - _BETAS[0]) * (gradient - means[level])
             squares[level] += (1 - _BETAS[1]) * (gradient**2 - squares[level])
