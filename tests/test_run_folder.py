@@ -83,6 +83,7 @@ def test_a_finished_run_is_left_as_it_is(small_scene, style, quick, out, random_
 
 
 @pytest.mark.parametrize("method", ["fast", "paper"])
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_a_run_that_diverges_writes_no_view_and_blocks_no_other(
     small_scene, style, quick, out, method
 ):

@@ -6,6 +6,8 @@ import pytest
 import epilf
 from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import to_grey
+from epilf.geometry.warp import warp
+from epilf.style.jitter import Jitter
 from epilf.training.scenes import scene
 
 TRAINED = {"backbone": "vgg16", "progress": False}
@@ -145,3 +147,11 @@ def test_fast_is_painted_and_leads_the_paper_on_a_wide_row(style):
         fast["style_loss_worst"]
         < 0.4 * epilf.consistency(row, row, style, **TRAINED)["style_loss_worst"]
     )
+
+
+def test_jitter_moves_the_image_as_drawing_a_view_would():
+    image = np.random.default_rng(0).uniform(0, 255, (40, 48, 3)).astype(np.float32)
+    down, right = np.random.default_rng(5).uniform(-8, 8, 2)
+    drawn = warp(image, np.full((40, 48, 2), (right, down), np.float32), "lanczos")
+    moved = Jitter.draw(np.random.default_rng(5), (40, 48)).image(image).numpy()
+    np.testing.assert_allclose(moved[12:-12, 12:-12], drawn[12:-12, 12:-12], atol=0.1)
