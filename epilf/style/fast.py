@@ -19,7 +19,7 @@ from epilf.style.painter import Painter, Sheet, Stage
 from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
-_REFINING_SHARE = 0.65  # of the steps, at each size that starts from the paint of a coarser one
+_REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 

@@ -12,11 +12,11 @@ from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, StyleSettings
 # The jitter makes the deep layers' gradients noisy, which would drown the shallow layers'.
 _EMPHASIS = (4, 2.5, 2, 1, 0.7)
 # Weights beside a style weight of 1. All but the first are of squared grey levels.
-_CONTENT = 0.09
+_CONTENT = 0.081
 _LIGHTING = 2e-5
-_ROUGHNESS = 9e-6
+_ROUGHNESS = 7e-6
 _OVERSHOOT = 1e-4
-_SPECKS = 4e-5
+_SPECKS = 3e-5
 _FAINT_SPECK = 65  # grey levels of curvature that are let through
 _LIGHTING_CELLS = 64  # along the longer side: coarser than the strokes
 
