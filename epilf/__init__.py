@@ -25,6 +25,7 @@ _HOMES = {
     "load": "epilf.workflows.loading",
     "save": "epilf.workflows.loading",
     "stylize": "epilf.workflows.stylize",
+    "train": "epilf.workflows.train",
 }
 
 set_tensorflow_defaults()

@@ -9,7 +9,7 @@ from safetensors.numpy import save_file
 import epilf
 from epilf.commands import main
 from epilf.training.scenes import scene
-from epilf.training.textures import painting
+from epilf.training.painting import painting
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -11,6 +11,7 @@ COMMANDS = {
     "stylize": ("stylize.run", "paint a light field in the style of an image"),
     "consistency": ("eval.consistency", "score a stylised light field"),
     "info": ("eval.info", "describe a light field"),
+    "train": ("train.fit", "train a disparity model"),
     "synth": ("train.synth", "make procedural scenes with true disparity"),
     "bench": ("eval.bench", "time each job beside its baseline"),
 }

@@ -3,6 +3,7 @@
 import configparser
 import dataclasses
 import io
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from epilf.io.images import write_pfm
 from epilf.lightfield import Calibration, Grid, LightField, View
 
 _PARAMETERS = "parameters.cfg"
+_SEARCH_DEPTH = 3
 _TRUTH = re.compile(r"gt_disp_lowres(?:_cam([0-9]+))?\.pfm", re.IGNORECASE)
 
 
@@ -48,6 +50,21 @@ def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
         for name in names
         if (match := _TRUTH.fullmatch(name))
     }
+
+
+def find_scenes(root: Path) -> list[Path]:
+    """The folders at or under `root` that hold true disparity."""
+    if not root.is_dir():
+        raise InputError(f"{root}: no such folder of scenes")
+    scenes = []
+    for folder, inner, names in os.walk(root, followlinks=True):
+        too_deep = len(Path(folder).relative_to(root).parts) >= _SEARCH_DEPTH
+        inner[:] = [] if too_deep else [name for name in inner if not name.startswith(".")]
+        if any(map(_TRUTH.fullmatch, names)):
+            scenes.append(Path(folder))
+    if not scenes:
+        raise InputError(f"{root}: holds no scene with a gt_disp_lowres.pfm")
+    return sorted(scenes)
 
 
 def write_sidecars(folder: Path, lightfield: LightField) -> None:

@@ -66,15 +66,20 @@ def read_view(path: Path) -> Array:
     return checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), str(path))
 
 
+def read_stored(path: Path) -> Array:
+    """The channels as OpenCV finds them: grey, BGR or BGRA."""
+    refuse_huge(path)
+    with native_stderr_hidden():
+        return _decode(path, cv2.IMREAD_UNCHANGED)
+
+
 def read_picture(source: PathLike | Array) -> Array:
     """A style or other picture as float32 RGB in 0 to 255, with white behind any transparency."""
     if isinstance(source, np.ndarray):
         stored, colour = source, checked_pixels(source, "the image array")
     else:
-        path = Path(source)
-        refuse_huge(path)
         with native_stderr_hidden():
-            stored, colour = _decode(path, cv2.IMREAD_UNCHANGED), read_view(path)
+            stored, colour = read_stored(Path(source)), read_view(Path(source))
     if stored.shape != (*colour.shape[:2], 4):
         return to_float(colour)
     return 255 - (255 - to_float(colour)) * (to_float(stored[..., 3:]) / 255)

@@ -1,1 +1,1 @@
-"""Procedural data."""
+"""Procedural scenes, training batches, and the fit loop."""

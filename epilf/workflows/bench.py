@@ -19,7 +19,7 @@ from epilf.lightfield import Array, LightField, to_uint8
 from epilf.runtime import core_count, start_tensorflow
 from epilf.style.settings import METHOD_DEFAULTS
 from epilf.training.scenes import scene
-from epilf.training.textures import painting
+from epilf.training.painting import painting
 from epilf.workflows.consistency import consistency
 from epilf.workflows.loading import load, load_selection, save
 from epilf.workflows.selection import Selection

@@ -11,7 +11,7 @@ from epilf.io.images import write_png
 from epilf.io.run_record import read_record
 from epilf.lightfield import Array, LightField
 from epilf.training.scenes import scene
-from epilf.training.textures import painting
+from epilf.training.painting import painting
 from epilf.workflows.consistency import consistency
 from epilf.workflows.loading import save
 from epilf.workflows.stylize import stylize

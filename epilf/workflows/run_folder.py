@@ -1,21 +1,17 @@
 """The output folder of a stylisation: it takes views as they come, and lets a run resume."""
 
 import contextlib
-import hashlib
 import importlib.metadata
 import json
 import platform
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-import numpy as np
-
 import epilf
 from epilf.errors import OutputError
-from epilf.io import atomic
+from epilf.io import atomic, lock
 from epilf.io.images import read_view, write_png
 from epilf.io.names import view_name
 from epilf.io.run_record import Record, read_record, write_record
@@ -25,37 +21,14 @@ PREVIEW_NAME = "preview.png"
 _LIBRARIES = ("tensorflow", "keras", "opencv-contrib-python-headless", "numpy")
 
 
-def digest(arrays: Sequence[Array], note: Any = None) -> str:
-    hashed = hashlib.sha256(json.dumps([note, *(a.shape for a in arrays)], sort_keys=True).encode())
-    for array in arrays:
-        hashed.update(np.ascontiguousarray(array).data)
-    return hashed.hexdigest()
-
-
 @contextlib.contextmanager
 def claimed(folder: Path, lightfield: LightField, started: float) -> Iterator["RunFolder"]:
-    """Holds the folder against other processes. One that this made and left empty is removed."""
-    existed = folder.exists()
+    """Holds the folder against other processes."""
     run = RunFolder(folder, lightfield, started)
     run.inspect()  # first without the lock, so that a refused folder is not touched
-    lock_file = folder / ".epilf.lock"
-    lock = filelock.FileLock(lock_file, blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout as error:
-        raise OutputError(f"{folder}: another epilf command is writing there") from error
-    except OSError as error:
-        raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error
-    try:
+    with lock.held(folder):
         run.inspect()
         yield run
-    finally:
-        lock.release()
-        with contextlib.suppress(OSError):
-            lock_file.unlink(missing_ok=True)
-            if not existed:
-                folder.rmdir()
 
 
 class RunFolder:

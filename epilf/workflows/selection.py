@@ -96,12 +96,25 @@ class Framing:
         )
 
 
+def parse_grid(views: Any) -> Grid:
+    """`7x7`, `(7, 7)`, or just 7."""
+    rows, cols = _whole_numbers("views", f"{views}x{views}" if str(views).isdecimal() else views)
+    return rows, cols
+
+
+def stack_length(views: Any) -> int:
+    rows, cols = parse_grid(views)
+    if rows != cols:
+        raise SettingError(f"--views is {rows}x{cols}, but this model needs a square grid")
+    return rows
+
+
 def _central(indices: range, count: int) -> range:
     start = len(indices) // 2 - count // 2
     return indices[start : start + count]
 
 
-def _whole_numbers(name: str, value: Any) -> int | tuple[int, ...]:
+def _whole_numbers(name: str, value: Any) -> Any:
     text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     parts = re.split(r"\s*[xX\u00d7,]\s*", text.strip())
     lowest = [0, 0, 1, 1] if name == "crop" else [1] * len(_FORMS[name].split("x"))

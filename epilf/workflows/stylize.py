@@ -13,6 +13,7 @@ import numpy as np
 from epilf.errors import InputError, SettingError
 from epilf.geometry.flow_disparity import estimate_disparity
 from epilf.geometry.surfaces import Surfaces
+from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_picture
 from epilf.io.run_record import Record
 from epilf.lightfield import Array, LightField, View
@@ -20,7 +21,7 @@ from epilf.progress import progress_bar
 from epilf.runtime import choose_precision, start_tensorflow
 from epilf.style.settings import StyleSettings
 from epilf.workflows.loading import LightFieldLike, describe, load_selection
-from epilf.workflows.run_folder import claimed, digest
+from epilf.workflows.run_folder import claimed
 from epilf.workflows.selection import Selection
 
 if TYPE_CHECKING:

@@ -1,0 +1,52 @@
+"""Which views the default model compares with a reference view.
+
+It has a slot for each of four distances along each of eight rays. A slot whose view is absent takes
+the most similar one that is there, so one network serves corners, rows and grids with gaps.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from epilf.lightfield import Array, View
+
+RAYS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
+# Shares of the reach. The first two rings are matched as they are, the others on detail alone.
+_RINGS = (0.5, 1, 0.25, 0.75)
+IDEAL_SLOTS = np.array([np.multiply(ray, ring) for ring in _RINGS for ray in RAYS], np.float32)
+GROUP = len(IDEAL_SLOTS) // 2
+MAX_REACH = 8
+
+
+def distance(step: View) -> int:
+    return max(abs(step[0]), abs(step[1]))
+
+
+def usable(steps: Iterable[View]) -> list[View]:
+    """Of the steps from a view to the others: those on its rays, or failing that the shortest."""
+    others = [step for step in steps if any(step)]
+    on_rays = [step for step in others if math.gcd(*step) == distance(step)]
+    chosen = on_rays or others
+    limit = max(MAX_REACH if on_rays else 0, min(map(distance, chosen)))
+    return [step for step in chosen if distance(step) <= limit]
+
+
+def fill_slots(steps: Iterable[View], reach: int) -> Array:
+    """The step for each slot, `(32, 2)`, from those within `reach`."""
+    near = np.array([step for step in steps if 0 < distance(step) <= reach], np.int32)
+    # The slight turn and stretch settle ties evenly.
+    turn = np.arctan2(*near.T) - np.arctan2(*IDEAL_SLOTS.T)[:, None] + 0.01
+    stretch = np.abs(near).max(axis=1) / reach - 1.01 * np.abs(IDEAL_SLOTS).max(axis=1)[:, None]
+    return near[np.argmin(10 * np.arccos(np.cos(turn)) + np.abs(stretch), axis=1)]
+
+
+def with_reference(slots: Array) -> Array:
+    """The steps of the 34 views that the network takes: the reference leads each group."""
+    return np.insert(slots, (0, GROUP), 0, axis=0)
+
+
+def geometry(slots: Array) -> Array:
+    """`(32, 3)`: each step as the shortest whole (down, right) along it, and their count."""
+    count = np.gcd(slots[:, :1], slots[:, 1:])
+    return np.hstack([slots // count, count]).astype(np.int32)

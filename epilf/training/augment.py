@@ -1,0 +1,99 @@
+"""Cutting a patch out of a scene, changed in ways that keep its label true."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from epilf.geometry.visibility import HOLE, project
+from epilf.lightfield import Array, LightField, View, step_between, to_float
+from epilf.models.image_ops import LUMA
+
+_SCALES, _SCALE_ODDS = (1, 2, 3), np.array((8, 6, 3)) / 17
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    grey_weights: tuple[float, ...] = LUMA
+    gamma: float = 1
+    scale: int = 1  # every Nth pixel
+    # Together these three give the quarter turns and their mirror images.
+    transpose: bool = False
+    flip_rows: bool = False
+    flip_cols: bool = False
+    shift: View = (0, 0)  # of the view that serves as the centre
+
+    @classmethod
+    def drawn(cls, random: Generator, rescale: bool, spare: View = (0, 0)) -> "Augmentation":
+        """`spare` is how many views the grid has on each side beyond those needed."""
+        weights = random.uniform(0.01, 1, 3)
+        transpose, flip_rows, flip_cols = (random.random(3) < 0.5).tolist()
+        down, right = (int(random.integers(-room, room + 1)) for room in spare)
+        scale = int(random.choice(_SCALES, p=_SCALE_ODDS)) if rescale else 1
+        grey, gamma = tuple(weights / weights.sum()), random.uniform(0.8, 1.2)
+        return cls(grey, gamma, scale, transpose, flip_rows, flip_cols, (down, right))
+
+    def source_step(self, step: View) -> View:
+        """The scene's own step, for one in the patch. Views turn as the pixels do."""
+        down, right = -step[0] if self.flip_rows else step[0], -step[1] if self.flip_cols else step[1]
+        return (right, down) if self.transpose else (down, right)
+
+    def turned(self, image: Array) -> Array:
+        image = image.swapaxes(0, 1) if self.transpose else image
+        return image[:: -1 if self.flip_rows else 1, :: -1 if self.flip_cols else 1]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A square of a scene. It may reach beyond the frame."""
+
+    scene: LightField
+    corner: tuple[int, int]  # (y, x) in the scene
+    side: int
+    change: Augmentation
+
+    @property
+    def centre(self) -> View:
+        row, col = self.scene.reference
+        return row + self.change.shift[0], col + self.change.shift[1]
+
+    def label(self) -> Array:
+        """The centre's disparity, with HOLE where it is unknown or must not be learnt."""
+        truth = self.scene.disparity.get(self.centre)
+        if truth is None:
+            reference = self.scene.reference
+            truth = project(self.scene.disparity[reference], step_between(reference, self.centre))
+        inside, padding = self._cut(truth, 0)
+        label = np.where(inside > HOLE, inside / self.change.scale, HOLE)
+        return self.change.turned(np.pad(label, padding, constant_values=HOLE))
+
+    def colour(self) -> Array:
+        inside, padding = self._cut(self.scene.views[self.centre], 0)
+        return self.change.turned(np.pad(self._toned(to_float(inside)), (*padding, (0, 0)), "edge"))
+
+    def greys(self, steps: Array, margin: int = 0, outside: float = 0) -> Array:
+        """`(len(steps), side + 2 margin, side + 2 margin)` in 0 to 255."""
+        greys: dict[View, Array] = {}
+        weights = np.array([self.change.grey_weights])
+        for step in set(map(tuple, steps.tolist())):
+            down, right = self.change.source_step(step)
+            view = self.scene.views[self.centre[0] + down, self.centre[1] + right]
+            inside, (rows, cols) = self._cut(view, margin)
+            grey = self._toned(cv2.transform(to_float(inside), weights))
+            whole = cv2.copyMakeBorder(grey, *rows, *cols, cv2.BORDER_CONSTANT, value=outside)
+            greys[step] = self.change.turned(whole)
+        return np.stack([greys[tuple(step)] for step in steps.tolist()])
+
+    def _toned(self, image: Array) -> Array:
+        return 255 * np.power(image / 255, np.float32(self.change.gamma))
+
+    def _cut(self, image: Array, margin: int) -> tuple[Array, list[tuple[int, int]]]:
+        """What lies within the frame, and how much is lacking on each side."""
+        scale, side, window, padding = self.change.scale, self.side + 2 * margin, [], []
+        for corner, length in zip(self.corner, image.shape, strict=False):
+            places = corner + scale * np.arange(-margin, side - margin)
+            before, after = int((places < 0).sum()), int((places >= length).sum())
+            window.append(slice(places[before], places[-after - 1] + 1, scale))
+            padding.append((before, after))
+        return image[tuple(window)], padding

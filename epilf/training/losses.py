@@ -1,0 +1,15 @@
+"""Parts of the losses that the networks share."""
+
+from keras import ops
+
+from epilf.models.image_ops import Tensor
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    weights = ops.cast(mask, "float32")
+    return ops.sum(values * weights) / (ops.sum(weights) + 1e-6)
+
+
+def precise_error(absolute: Tensor) -> Tensor:
+    """Pulls hardest on errors near BadPix's thresholds, which plain L1 leaves for last."""
+    return absolute + 0.15 * ops.log1p(absolute / 0.04)

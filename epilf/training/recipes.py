@@ -1,0 +1,83 @@
+"""The settings of a training run, and what each recipe makes of them."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import keras
+
+from epilf.errors import SettingError
+from epilf.models.epinet import BORDER
+from epilf.models.spec import DEFAULT, Spec
+from epilf.models.sweep_net import SIZE_MULTIPLE
+from epilf.training.epinet_task import EpinetTask
+from epilf.training.optimizer import ConvMuon
+from epilf.training.sweep_task import SweepTask
+
+Task = EpinetTask | SweepTask
+
+_PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
+_FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
+_FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
+_WARM_UP_STEPS = 100
+_MAX_PIXELS_A_BATCH = 2**26
+
+
+@dataclass(frozen=True)
+class Recipe:
+    recipe: str
+    steps: int
+    batch_size: int
+    crop: int  # pixels a side of each example
+    learning_rate: float  # the highest
+    validate_every: int  # steps; a checkpoint is saved each time
+    seed: int = 0
+
+    @classmethod
+    def parse(cls, model: str, recipe: str | None = None, **options: Any) -> "Recipe":
+        recipe = recipe or "fast"
+        if recipe not in ("fast", "paper") or (recipe, model) == ("paper", DEFAULT):
+            raise SettingError(f"--recipe is {recipe!r}; use fast, or for an EPINET also paper")
+        fast = _FAST_DEFAULT if model == DEFAULT else _FAST_EPINET
+        defaults = _PAPER | {"validate_every": 1000} if recipe == "paper" else fast
+        given = {name: value for name, value in options.items() if value is not None}
+        for name, value in given.items():
+            kind, lowest = Real if name == "learning_rate" else Integral, -(name == "seed")
+            if not (isinstance(value, kind) and lowest < float(value) < 2**32):
+                raise SettingError(f"--{name} is {value!r}, but must be a positive number")
+        parsed = cls(recipe, **{"validate_every": 200} | defaults | given)
+        if parsed.crop % SIZE_MULTIPLE if model == DEFAULT else parsed.crop <= 2 * BORDER:
+            wanted = f"a multiple of {SIZE_MULTIPLE}" if model == DEFAULT else f"over {2 * BORDER}"
+            raise SettingError(f"--crop is {parsed.crop}, but for {model} must be {wanted}")
+        if parsed.pixels_a_step > _MAX_PIXELS_A_BATCH:
+            raise SettingError(f"--batch_size and --crop are past {_MAX_PIXELS_A_BATCH:,} pixels")
+        return parsed
+
+    @property
+    def pixels_a_step(self) -> int:
+        return self.batch_size * self.crop**2
+
+    @property
+    def binding(self) -> dict[str, Any]:
+        """What a resumed run must keep. It may go on for more steps."""
+        settings = dataclasses.asdict(self)
+        return {name: settings[name] for name in settings.keys() - {"steps", "validate_every"}}
+
+    def task(self, spec: Spec) -> Task:
+        if spec.name == DEFAULT:
+            return SweepTask(self.crop)
+        return EpinetTask(spec.views, self.crop, self.recipe == "paper")
+
+    def optimizer(self) -> keras.optimizers.Optimizer:
+        schedules, rate = keras.optimizers.schedules, self.learning_rate
+        if self.recipe == "paper":
+            halves = schedules.PiecewiseConstantDecay([self.steps // 2 - 1], [rate, rate / 10])
+            return keras.optimizers.RMSprop(halves)
+        warm_up = min(_WARM_UP_STEPS, math.ceil(self.steps / 10))
+        decay = max(1, self.steps - warm_up)
+        schedule = schedules.CosineDecay(rate / 10, decay, 0.01, "rate", rate, warm_up)
+        optimizer = ConvMuon(schedule, weight_decay=0.02, global_clipnorm=1.0, name="muon")
+        optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+        return optimizer

@@ -1,0 +1,41 @@
+"""The weights that the fast recipe starts an EPINET from, and carrying weights between variants."""
+
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+from numpy.random import Generator
+
+from epilf.lightfield import Array
+from epilf.models.checkpoint import named_weights
+
+_NOISE = 0.15  # of He's scale
+
+
+def start_near_identity(network: keras.Model, random: Generator) -> None:
+    """Lets the input reach the loss. From Keras's defaults, 22 narrow convs learn nothing."""
+    for name, weight in named_weights(network).items():
+        if len(weight.shape) != 4 or name.startswith("head_conv2"):
+            continue
+        rows, cols, inputs, outputs = weight.shape
+        kernel = random.normal(0, (2 / (rows * cols * inputs)) ** 0.5, weight.shape)
+        # A block's convs take opposite corners, so that its output stays centred.
+        corner = (-1, -1) if "conv2" in name else (0, 0)
+        if outputs == 1:  # depthwise
+            kernel = random.normal(0, 0.5 if "cheap" in name else _NOISE, weight.shape)
+            kernel[corner] += "cheap" not in name
+        elif inputs >= outputs:
+            kernel *= _NOISE
+            kernel[corner] += np.eye(inputs, outputs)
+        weight.assign(kernel.astype(np.float32))
+
+
+def with_standard_kernels(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Adds, for each separable conv, the kernel of the standard conv that equals it."""
+    merged = dict(arrays)
+    for name, depthwise in arrays.items():
+        if name.endswith("/depthwise_kernel"):
+            layer = name.removesuffix("/depthwise_kernel")
+            pointwise = arrays[f"{layer}/pointwise_kernel"]
+            merged[f"{layer}/kernel"] = depthwise.astype(np.float32) * pointwise
+    return merged

@@ -1,0 +1,126 @@
+"""The fit loop. It runs on Keras's TensorFlow and JAX backends, on one device or several."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import keras
+import numpy as np
+
+from epilf.errors import DivergedError, SettingError
+from epilf.geometry.visibility import HOLE
+from epilf.lightfield import Array
+from epilf.models.checkpoint import assign, named_weights, values_of
+from epilf.models.image_ops import Tensor
+from epilf.models.spec import Spec
+from epilf.progress import Advance
+from epilf.training.datasets import Dataset
+from epilf.training.recipes import Recipe, Task
+
+Batch = dict[str, Array]
+
+_VALIDATION_BATCHES = 12
+
+
+def draw_batch(spec: Spec, recipe: Recipe, scenes: Dataset, step: int) -> Batch:
+    """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
+    random, task = np.random.default_rng((recipe.seed, step)), recipe.task(spec)
+    draw = functools.partial(scenes.draw, random, step * recipe.pixels_a_step)
+    examples = [task.example(random, draw) for _ in range(recipe.batch_size)]
+    return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
+
+
+class _Batches(keras.utils.PyDataset):
+    def __init__(self, make: Callable[[int], Batch], steps: range) -> None:
+        super().__init__()
+        self._make, self._steps = make, steps
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, index: int) -> tuple[Batch]:
+        return (self._make(self._steps[index]),)
+
+
+class _Objective(keras.Model):
+    def __init__(self, network: keras.Model, task: Task) -> None:
+        super().__init__(name="objective")
+        self.network, self._task = network, task
+        self.built = True
+
+    def call(self, batch: Tensor, training: bool = False) -> Tensor:
+        disparity, loss = self._task.run(self.network, batch, training)
+        self.add_loss(loss)
+        return disparity
+
+
+class Trainer:
+    def __init__(self, spec: Spec, recipe: Recipe, training: Dataset, validation: Dataset) -> None:
+        scope, replicas = _devices()
+        if recipe.batch_size % replicas:
+            raise SettingError(f"--batch_size must be a multiple of the {replicas} devices")
+        keras.utils.set_random_seed(recipe.seed)
+        with scope:
+            self.network = spec.build()
+            self._objective = _Objective(self.network, recipe.task(spec))
+            self._optimizer = recipe.optimizer()
+            self._optimizer.build(self.network.trainable_weights)
+            self._objective.compile(self._optimizer)
+        self._batch = functools.partial(draw_batch, spec, recipe, training)
+        # The same patches whatever the recipe, so that validation errors compare.
+        fixed = Recipe.parse(spec.name)
+        fixed = Recipe.parse(spec.name, batch_size=math.lcm(fixed.batch_size, replicas))
+        self._validation = functools.cache(functools.partial(draw_batch, spec, fixed, validation))
+
+    @property
+    def step(self) -> int:
+        return int(self._optimizer.iterations.numpy())
+
+    @property
+    def learning_rate(self) -> float:
+        return float(self._optimizer.learning_rate)
+
+    def state(self) -> dict[str, Array]:
+        """The weights and the optimiser's variables."""
+        return values_of(self._variables())
+
+    def restore(self, state: Mapping[str, Array], fault: str) -> None:
+        assign(self._variables(), state, fault)
+
+    def fit(self, until: int, advance: Advance) -> float:
+        """Trains up to that step, and gives the mean loss."""
+        callbacks = [keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: advance(1))]
+        batches = _Batches(self._batch, range(self.step, until))
+        history = self._objective.fit(batches, shuffle=False, verbose=0, callbacks=callbacks)
+        loss = float(history.history["loss"][0])
+        if not (math.isfinite(loss) and all(np.isfinite(a).all() for a in self.state().values())):
+            raise DivergedError(f"the loss is not finite by step {until}; lower --learning_rate")
+        return loss
+
+    def validate(self) -> dict[str, float]:
+        steps = range(_VALIDATION_BATCHES)
+        disparity = self._objective.predict(_Batches(self._validation, steps), verbose=0)
+        label = np.concatenate([self._validation(step)["label"] for step in steps])
+        error = np.abs(disparity - label)[label > HOLE].astype(np.float64)
+        return {
+            "mae": float(error.mean()),
+            "mse_x100": float(100 * np.square(error).mean()),
+            "badpix_0.07": float(100 * (error > 0.07).mean()),
+        }
+
+    def _variables(self) -> dict[str, keras.Variable]:
+        kept = {f"optimizer/{i}": v for i, v in enumerate(self._optimizer.variables)}
+        return named_weights(self.network) | kept
+
+
+def _devices() -> tuple[Any, int]:
+    """The scope to make variables in, and how many devices share each batch."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        if len(devices) > 1:
+            return tf.distribute.MirroredStrategy(devices).scope(), len(devices)
+    return contextlib.nullcontext(), 1
