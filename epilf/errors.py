@@ -17,5 +17,9 @@ class OutputError(EpilfError):
     """A result cannot be written where it was asked for."""
 
 
+class OtherRunError(OutputError):
+    """An output folder holds a run with other inputs or settings."""
+
+
 class DivergedError(EpilfError):
     """An optimisation reached a loss that is not finite."""

@@ -8,17 +8,20 @@ Disparity is in pixels per view step, and larger is nearer:
 Images that code computes on are float32 in 0 to 255.
 """
 
+import importlib
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 View = tuple[int, int]  # (row, column)
+Place = tuple[float, float]  # of a view, or anywhere between and beyond them
 Grid = tuple[int, int]  # (rows, cols)
+Number = TypeVar("Number", int, float)
 
 FLIPS = ("none", "rows", "cols", "both")
 
@@ -34,11 +37,11 @@ def to_uint8(image: Array) -> Array:
     return np.rint(np.clip(image, 0, 255)).astype(np.uint8)
 
 
-def step_between(start: View, end: View) -> View:
+def step_between(start: tuple[Number, Number], end: tuple[Number, Number]) -> tuple[Number, Number]:
     return end[0] - start[0], end[1] - start[1]
 
 
-def nearest(views: Iterable[View], target: View) -> View:
+def nearest(views: Iterable[View], target: Place) -> View:
     return min(views, key=lambda view: math.dist(view, target))
 
 
@@ -58,6 +61,21 @@ class ViewOrder:
         row = grid[0] - 1 - view[0] if self.flip in ("rows", "both") else view[0]
         col = grid[1] - 1 - view[1] if self.flip in ("cols", "both") else view[1]
         return self.turn((row, col))
+
+    def ours(self, stored: View, grid: Grid) -> View:
+        """The inverse of `stored`."""
+        return self.turn(self.stored(self.turn(stored), grid))
+
+    def __str__(self) -> str:
+        return f"--flip={self.flip}" + " --transpose" * self.transpose
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a light field was stored, so that a result can be stored alike."""
+
+    name: str = "views"
+    tiles: Grid | None = None  # of a quilt
 
 
 @dataclass(frozen=True)
@@ -79,6 +97,8 @@ class LightField:
     order: ViewOrder = field(default_factory=ViewOrder)
     calibration: Calibration | None = None
     disparity: Mapping[View, Array] = field(default_factory=dict)  # the truth, where known
+    gains: Mapping[View, float] = field(default_factory=dict)  # that even out a dim view
+    layout: Layout = field(default_factory=Layout)
 
     @property
     def grid(self) -> Grid:
@@ -112,6 +132,17 @@ class LightField:
     def image(self, view: View) -> Array:
         """One view as `(height, width, 3)` float32 in 0 to 255."""
         return to_float(self.views[view])
+
+    def evened(self, view: View) -> Array:
+        """`image(view)`, as bright as the central views."""
+        image = self.image(view)
+        return (
+            np.minimum(image * np.float32(self.gains[view]), 255) if view in self.gains else image
+        )
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        return importlib.import_module("epilf.render.overview").overview_png(self)
 
     def __repr__(self) -> str:
         (rows, cols), (height, width) = self.grid, self.size

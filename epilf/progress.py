@@ -1,13 +1,14 @@
-"""A progress bar with the time left, on standard error."""
+"""What goes to standard error: a progress bar with the time left, and notes on the input."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator
 
-from rich import progress
-from rich.console import Console
-
 Advance = Callable[[float], None]
+
+# A command holds these back until its checks have passed, so that a refusal is one line.
+notes = logging.getLogger("epilf.notes")
 
 _SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -22,6 +23,9 @@ def progress_bar(label: str, total: float, shown: bool = True) -> Iterator[Advan
     if not shown:
         yield no_progress
         return
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True)
     bar = progress.Progress(
         label,

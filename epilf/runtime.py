@@ -43,6 +43,12 @@ def start_tensorflow() -> None:
         import tensorflow  # noqa: F401
 
 
+def start_keras() -> None:
+    """On whichever backend the user has chosen."""
+    with native_stderr_hidden():
+        import keras  # noqa: F401
+
+
 def has_gpu() -> bool:
     import tensorflow as tf
 

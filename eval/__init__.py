@@ -1,1 +1,1 @@
-"""Scripts that describe, score and time."""
+"""Scripts that estimate, convert, show, score and time."""

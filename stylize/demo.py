@@ -1,4 +1,4 @@
-"""Stylises a built-in scene with a built-in style, and scores the result.
+"""Stylises a built-in scene, estimates its disparity, scores both, and makes a page to open.
 
 epilf demo --output=demo
 """
@@ -21,10 +21,9 @@ shared_flags.add_json_flag(script)
 
 @script.main
 def main(*, output: str, size: int, json: bool, **options: Any) -> None:
-    from epilf.workflows.demo import OVERVIEW_NAME, demo
+    from epilf.workflows.demo import demo
 
-    scores = demo(Path(output), size, **options)
-    report({**scores, "look_at": str(Path(output, OVERVIEW_NAME))}, json)
+    report(demo(Path(output), size, **options), json)
 
 
 if __name__ == "__main__":

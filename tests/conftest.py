@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 import pytest
 from hypothesis import settings
+from processes import python
 from safetensors.numpy import save_file
 
 import epilf
 from epilf.commands import main
-from epilf.training.scenes import scene
 from epilf.training.painting import painting
+from epilf.training.scenes import scene
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -94,3 +95,33 @@ def command(capfd):
         return status, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def exported(tmp_path):
+    """Exports a model, runs it where epilf and Keras cannot be imported, and compares the maps."""
+    program = """
+import sys
+import numpy as np, tensorflow as tf
+assert "epilf" not in sys.modules
+sys.modules["epilf"] = sys.modules["keras"] = None
+serve = tf.saved_model.load(sys.argv[1]).signatures["serving_default"]
+maps = [serve(views=views)["disparity"] for views in np.load(sys.argv[2]).values()]
+np.savez(sys.argv[3], *maps)
+"""
+
+    def check(model, grid):
+        saved, inputs, outputs = (tmp_path / name for name in ("saved", "in.npz", "out.npz"))
+        epilf.export(model, saved, grid)
+        batches = [
+            np.stack([scene(seed, grid, size, (-1, 1)).views for seed in range(count)])
+            for count, size in ((2, (37, 50)), (1, (110, 64)))
+        ]
+        np.savez(inputs, *batches)
+        run = python("-c", program, saved, inputs, outputs)
+        assert run.returncode == 0, run.stderr
+        for batch, maps in zip(batches, np.load(outputs).values(), strict=True):
+            expected = [epilf.estimate_disparity(views, model, flip="none") for views in batch]
+            assert np.quantile(np.abs(maps - expected), 0.995) < 1e-3 < np.std(expected)
+
+    return check

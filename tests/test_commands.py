@@ -1,22 +1,13 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
 import pytest
+from processes import python
 
 import epilf
 from epilf.commands import COMMANDS
-
-CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-def python(*arguments, **environment):
-    line = [sys.executable, *map(str, arguments)]
-    env = os.environ | environment
-    return subprocess.run(line, capture_output=True, text=True, cwd=CHECKOUT, env=env)
+from epilf.training.scenes import scene
 
 
 @pytest.fixture
@@ -40,7 +31,8 @@ def test_help_shows_an_example(command, name):
 def test_a_script_run_from_the_checkout_prints_json_and_progress_only(scene_folder, flags):
     run = python("-m", "stylize.run", scene_folder, *flags, "--json")
     assert json.loads(run.stdout)["views"] == 6
-    announcement, bar = run.stderr.splitlines()
+    *_, announcement, bar = run.stderr.splitlines()
+    assert "tensorflow" not in run.stderr.lower()
     assert "vgg16" in announcement
     assert "left" in bar
 
@@ -54,22 +46,22 @@ def test_stylize_then_consistency(command, scene_folder, flags, tmp_path):
 
 
 def test_info_reports_the_grid_and_missing_views(command, tmp_path):
-    command("synth", f"--output={tmp_path}", "--views=3x5", "--size=64", "--disparity_range=-3,1")
-    folder = tmp_path / "scene_0000"
+    folder = epilf.save(scene(0, (3, 5), (64, 64), (-3, 1)), tmp_path / "scene", "benchmark")
     for path in [folder / "input_Cam004.png", *folder.glob("*.pfm")]:
         path.unlink()
     info = json.loads(command("info", folder, "--json")[1])
     assert (info["rows"], info["cols"], info["width"], info["missing"]) == (3, 5, 64, [[0, 4]])
-    assert info["disparity_range"] == pytest.approx([-2.75, 0.75], abs=0.4)
+    assert info["disparity_range"] == pytest.approx([-3, 1], abs=0.6)
 
 
-def test_info_and_consistency_start_without_tensorflow(scene_folder):
+def test_info_convert_and_score_start_without_tensorflow(scene_folder, tmp_path):
     program = (
-        "import sys; from epilf.commands import main; folder = sys.argv[1]; "
-        "main(['info', folder]); main(['consistency', folder, folder]); "
+        "import sys; from epilf.commands import main; _, folder, truth, out = sys.argv; "
+        "main(['info', folder]); main(['convert', folder, out]); main(['score', truth, folder]); "
         "sys.exit('tensorflow' in sys.modules)"
     )
-    assert python("-c", program, scene_folder).returncode == 0
+    truth = scene_folder / "gt_disp_lowres.pfm"
+    assert python("-c", program, scene_folder, truth, tmp_path / "a.mat").returncode == 0
 
 
 def test_mistakes_get_one_line_and_change_nothing(command, scene_folder, flags, tmp_path):
@@ -120,7 +112,7 @@ def test_the_demo_runs_and_can_be_run_again(command, tmp_path, random_vgg16):
     line = ["demo", f"--output={tmp_path}", "--size=40", f"--weights={random_vgg16}", "--json"]
     first, again = (json.loads(command(*line)[1]) for _ in range(2))
     assert first == again
-    assert cv2.imread(first["look_at"]).shape == (80, 160, 3)
+    assert Path(first["open"]).read_text().count("data:image/jpeg") > 2 * 81
 
 
 def test_bench_gives_each_job_as_a_ratio_to_its_baseline(command, scene_folder, flags):

@@ -21,7 +21,7 @@ def no_disparity(view):
 def bright_centre():
     views = np.zeros((3, 3, 8, 8, 3), np.uint8)
     views[1, 1] = 90
-    return epilf.load(views)
+    return epilf.LightField(views, np.ones((3, 3), bool))
 
 
 def one_in(count):

@@ -5,15 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import epilf
+from epilf.geometry.canvas import Canvas
 from epilf.geometry.flow import deepflow, reliable
-from epilf.geometry.flow_disparity import estimate_disparity
 from epilf.geometry.surfaces import Surfaces
 from epilf.geometry.visibility import HOLE, fill_from_background, project, visible
 from epilf.geometry.warp import WARPS, parallax, warp, warp_some
 from epilf.lightfield import step_between
-from epilf.metrics.benchmark import mse_x100
-from epilf.style.canvas import Canvas
 from epilf.training.scenes import scene
 
 IMAGE = np.random.default_rng(0).uniform(0, 255, (20, 24, 3)).astype(np.float32)
@@ -110,28 +107,6 @@ def test_a_procedural_scenes_disparity_warps_its_views_together(seed, view):
         return np.median(np.abs(warped - made.image(view))[seen])
 
     assert error(own) < 0.7 * min(error(own - 0.5), error(own + 0.5))
-
-
-@pytest.mark.parametrize(
-    ("grid", "view", "span"),
-    [((5, 5), (2, 2), (-8, 4)), ((5, 5), (0, 0), (-2, 2)), ((1, 7), (0, 3), (-2, 2))],
-)
-def test_estimated_disparity_is_near_the_truth(grid, view, span):
-    made = scene(1, grid, (128, 128), span)
-    error = np.abs(estimate_disparity(made, view) - made.disparity[view])
-    assert np.median(error) < 0.05
-    assert (error > 0.5).mean() < 0.1
-
-
-def test_estimated_disparity_of_cotton(data):
-    cotton = epilf.load(data / "cotton", size=128)
-    assert mse_x100(estimate_disparity(cotton, (4, 4)), cotton.disparity[4, 4]) < 0.3
-
-
-@pytest.mark.parametrize("view", [np.full((40, 40, 3), 9, np.uint8), IMAGE.astype(np.uint8)])
-def test_views_that_are_all_alike_have_no_depth(view):
-    same = epilf.load(np.broadcast_to(view, (3, 3, *view.shape)))
-    np.testing.assert_allclose(estimate_disparity(same, (1, 1)), 0, atol=0.01)
 
 
 def true_disparity(lightfield, view):

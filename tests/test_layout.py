@@ -4,13 +4,14 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LAYERS = [
-    {"errors", "runtime", "progress"},
+    {"errors", "runtime", "progress", "cache"},
     {"lightfield"},
     {"io"},
     {"geometry"},
     {"models"},
+    {"inference"},
     {"metrics"},
-    {"style", "training"},
+    {"style", "training", "render"},
     {"workflows"},
     {"commands"},
 ]

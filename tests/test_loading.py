@@ -16,16 +16,18 @@ import epilf
 from epilf.errors import InputError, OutputError, SettingError
 from epilf.geometry.warp import parallax, warp
 from epilf.io.images import read_picture
+from epilf.workflows.loading import Reader
+from epilf.workflows.selection import Selection
 
 
 def numbered(rows, cols):
-    """Each view is filled with 10 * row + column."""
+    """Each view is filled with 150 + 10 * row + column."""
     numbers = np.add.outer(10 * np.arange(rows), np.arange(cols)).astype(np.uint8)
-    return np.broadcast_to(numbers[..., None, None, None], (rows, cols, 6, 8, 3))
+    return np.broadcast_to(numbers[..., None, None, None], (rows, cols, 6, 8, 3)) + np.uint8(150)
 
 
 def numbers_of(lightfield):
-    return lightfield.views[:, :, 0, 0, 0].tolist()
+    return (lightfield.views[:, :, 0, 0, 0] - 150).tolist()
 
 
 @given(st.data(), st.sampled_from([np.uint8, np.uint16]), st.sampled_from(["views", "benchmark"]))
@@ -35,7 +37,7 @@ def test_saving_and_loading_loses_nothing(data, dtype, layout):
     views = data.draw(arrays(dtype, (*shape, 3))) * present[..., None, None, None]
     with tempfile.TemporaryDirectory() as folder:
         epilf.save(epilf.LightField(views, present), Path(folder, "café lf"), layout)
-        loaded = epilf.load(Path(folder, "café lf"))
+        loaded = Reader(Path(folder, "café lf"), Selection()).read(keep_dark=True)
     assert loaded.views.dtype == dtype
     np.testing.assert_array_equal(loaded.present, present)
     np.testing.assert_array_equal(loaded.views, views)

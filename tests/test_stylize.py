@@ -7,6 +7,7 @@ import epilf
 from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import to_grey
 from epilf.geometry.warp import warp
+from epilf.metrics import gatys
 from epilf.style.jitter import Jitter
 from epilf.training.scenes import scene
 
@@ -117,7 +118,7 @@ def test_a_bad_setting_is_named(small_scene, style, option):
         epilf.stylize(small_scene, style, **option)
 
 
-@pytest.mark.parametrize(("side", "cause"), [(20, "under 32"), (2100, "past the limit")])
+@pytest.mark.parametrize(("side", "cause"), [(20, "under 32"), (3600, "past the limit")])
 def test_views_of_an_unworkable_size_are_refused(style, side, cause):
     with pytest.raises(InputError, match=cause):
         epilf.stylize(np.zeros((1, 1, side, side, 3), np.uint8), style)
@@ -155,3 +156,14 @@ def test_jitter_moves_the_image_as_drawing_a_view_would():
     drawn = warp(image, np.full((40, 48, 2), (right, down), np.float32), "lanczos")
     moved = Jitter.draw(np.random.default_rng(5), (40, 48)).image(image).numpy()
     np.testing.assert_allclose(moved[12:-12, 12:-12], drawn[12:-12, 12:-12], atol=0.1)
+
+
+def test_tiles_leave_no_seam(style, monkeypatch):
+    monkeypatch.setattr(gatys, "TILE_PIXELS", 48 * 130)
+    plain = np.full((1, 1, 48, 192, 3), 128, np.uint8)
+    left, right = gatys.vgg_tiles((48, 192))
+    painted = epilf.stylize(plain, style, first_iterations=20, init="noise", **TRAINED)
+    steps = np.abs(np.diff(painted.image((0, 0)), axis=1)).mean((0, 2))
+    cuts = [right.window[1].start - 1, left.owned[1].stop - 1, left.window[1].stop - 1]
+    assert steps[cuts].max() < np.quantile(steps, 0.99)
+    assert steps[70:120].mean() > 0.7 * steps.mean()

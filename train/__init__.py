@@ -1,1 +1,1 @@
-"""Scripts that make training data."""
+"""Scripts that make, train, profile and export disparity models."""

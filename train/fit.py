@@ -12,6 +12,7 @@ from absl import flags
 import epilf
 from epilf.commands import shared_flags
 from epilf.commands.script import Script, report
+from epilf.runtime import start_keras
 
 script = Script(__doc__)
 script.flag(flags.DEFINE_string, "model", "default, epinet, or epinet_d|dc|cd|g", "default")
@@ -32,6 +33,7 @@ shared_flags.add_json_flag(script)
 
 @script.main
 def main(*, output: str, json: bool, **options: Any) -> None:
+    start_keras()
     history = epilf.train(output=output, **options)
     best = min(history, key=lambda row: row["mae"])
     report({"output": output, "steps": history[-1]["step"], "best": best}, json)

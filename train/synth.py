@@ -16,7 +16,11 @@ script.flag(flags.DEFINE_string, "output", "a new folder for the scenes", requir
 script.flag(flags.DEFINE_integer, "scenes", "how many", 1)
 script.flag(flags.DEFINE_integer, "size", "pixels a side of each view", 256)
 script.flag(flags.DEFINE_string, "views", "RxC: the grid", "9x9")
-script.flag(flags.DEFINE_list, "disparity_range", "LOW,HIGH in pixels per view step (default -2,2)")
+script.flag(
+    flags.DEFINE_list,
+    "disparity_range",
+    "LOW,HIGH in pixels per view step (default: varied, within 3.6 of 0)",
+)
 script.flag(flags.DEFINE_integer, "seed", "of the first scene (default 0)")
 
 

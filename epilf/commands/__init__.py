@@ -7,12 +7,21 @@ import sys
 import epilf
 
 COMMANDS = {
-    "demo": ("stylize.demo", "stylise a built-in scene, and score the result"),
+    "demo": ("stylize.demo", "run the whole product on a built-in scene"),
     "stylize": ("stylize.run", "paint a light field in the style of an image"),
-    "consistency": ("eval.consistency", "score a stylised light field"),
+    "batch": ("stylize.batch", "stylise every row of a CSV file"),
+    "disparity": ("eval.disparity", "estimate a view's disparity and depth"),
     "info": ("eval.info", "describe a light field"),
-    "train": ("train.fit", "train a disparity model"),
+    "convert": ("eval.convert", "write a light field in another layout"),
+    "view": ("eval.view", "make an interactive web page"),
+    "render": ("eval.render", "make a video, a refocused image, a point cloud or a quilt"),
+    "consistency": ("eval.consistency", "score a stylised light field"),
+    "compare": ("eval.compare", "tabulate and draw several stylisations"),
+    "score": ("eval.score", "score disparity maps or models against the truth"),
     "synth": ("train.synth", "make procedural scenes with true disparity"),
+    "train": ("train.fit", "train a disparity model"),
+    "flops": ("train.flops", "count each model's parameters and work"),
+    "export": ("train.export", "write a disparity model as a SavedModel"),
     "bench": ("eval.bench", "time each job beside its baseline"),
 }
 

@@ -10,13 +10,14 @@ from typing import Any, NoReturn
 from absl import flags
 
 from epilf.errors import EpilfError
+from epilf.progress import notes
 
 
 class Script:
     """Each script has flags of its own, so that several can be imported side by side."""
 
     def __init__(self, documentation: str | None, *operands: str) -> None:
-        """`operands` names the positional arguments; optional ones are in [brackets]."""
+        """`operands` names the positional arguments; [optional] and repeated... as usual."""
         self._documentation = documentation or ""
         self._operands = operands
         self._flags = flags.FlagValues()
@@ -53,8 +54,11 @@ class Script:
         log.propagate = False
         try:
             self._main(*operands, **options)
+            handler.print_held()
         except EpilfError as error:
             _fail(str(error), 1)
+        except MemoryError:
+            _fail("out of memory; use --size, --views or --crop", 1)
         except KeyboardInterrupt:
             _fail("interrupted", 130)
         finally:
@@ -67,7 +71,8 @@ class Script:
         except flags.Error as error:
             _fail(str(error), 2)
         fewest = sum(not name.startswith("[") for name in self._operands)
-        if not fewest <= len(operands) <= len(self._operands):
+        repeats = any("..." in name for name in self._operands)
+        if len(operands) < fewest or (len(operands) > len(self._operands) and not repeats):
             wanted = " ".join(self._operands) or "only flags"
             _fail(f"expected {wanted}, but got {' '.join(operands) or 'nothing'}; see --help", 2)
         for name in self._required:
@@ -87,12 +92,23 @@ class Script:
 
 
 class _ToStandardError(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._held: dict[str, None] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # looked up now: a progress bar replaces it
+        self._held[record.getMessage()] = None
+        if record.name != notes.name:
+            self.print_held()
+
+    def print_held(self) -> None:
+        for message in self._held:
+            print(message, file=sys.stderr)  # looked up now: a progress bar replaces it
+        self._held.clear()
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"epilf: {message}", file=sys.stderr)
+    print(textwrap.indent(message, "epilf: "), file=sys.stderr)
     sys.exit(status)
 
 
@@ -101,4 +117,18 @@ def report(values: Mapping[str, Any], as_json: bool = False) -> None:
         print(json.dumps(values, indent=2, allow_nan=False))
         return
     for name, value in values.items():
-        print(f"{name:<25}{value:.4g}" if isinstance(value, float) else f"{name:<25}{value}")
+        print(f"{name:<{max(map(len, values))}}  {_shown(value)}")
+
+
+def print_table(rows: Mapping[str, Mapping[str, Any]]) -> None:
+    """A line for each name, and a column for each of their keys."""
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    lines = [["", *columns]]
+    lines += [[name, *(_shown(row.get(key, "")) for key in columns)] for name, row in rows.items()]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.{4 if abs(value) < 1000 else 6}g}" if isinstance(value, float) else str(value)

@@ -9,7 +9,7 @@ import numpy as np
 
 from epilf.geometry.visibility import HOLE, fill_from_background, project, visible
 from epilf.geometry.warp import lands_inside, parallax, warp
-from epilf.lightfield import Array, LightField, View, step_between
+from epilf.lightfield import Array, LightField, Place, View, step_between
 
 MAX_KEY_VIEWS = 12
 _UNSEEN_SHARE = 0.003  # a view with more of it unseen than this becomes a key view
@@ -27,7 +27,7 @@ class KeyView:
     disparity: Array
     new: Array  # bool: the pixels that no earlier key view sees
 
-    def sees(self, view: View, disparity: Array) -> Array:
+    def sees(self, view: Place, disparity: Array) -> Array:
         """Which pixels of another view, with this disparity, are in clear sight from here.
 
         The background right beside an object carries the object's painted outline. Once the
@@ -81,7 +81,7 @@ class Surfaces:
     def add(self, view: View, disparity: Array) -> None:
         self.keys.append(KeyView(view, disparity, self.unseen(view, disparity)))
 
-    def disparity(self, view: View) -> Array:
+    def disparity(self, view: Place) -> Array:
         """The map of any view. What no key view sees is taken for background."""
         for key in self.keys:
             if key.view == view:
@@ -98,16 +98,16 @@ class Surfaces:
             return np.full_like(disparity, self.keys[0].disparity.min())
         return self.fill(disparity, holes, view, disparity)
 
-    def fill(self, values: Array, holes: Array, view: View, disparity: Array) -> Array:
+    def fill(self, values: Array, holes: Array, view: Place, disparity: Array) -> Array:
         return fill_from_background(values, holes, disparity, step_between(self.keys[0].view, view))
 
-    def unseen(self, view: View, disparity: Array) -> Array:
+    def unseen(self, view: Place, disparity: Array) -> Array:
         unseen = np.ones(disparity.shape, bool)
         for key in self.keys:
             unseen &= ~key.sees(view, disparity)
         return unseen
 
-    def shear(self, view: View, disparity: Array) -> Array:
+    def shear(self, view: Place, disparity: Array) -> Array:
         """How many pixels each pixel's neighbours have slid past each other since the first key."""
         spread = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         return spread * max(map(abs, step_between(self.keys[0].view, view)))

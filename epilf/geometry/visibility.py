@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from epilf.geometry.warp import lands_inside, parallax, pixel_grid, warp
-from epilf.lightfield import Array, View
+from epilf.lightfield import Array, Place
 
 HOLE = np.float32(-1e9)  # the disparity where nothing is known: behind every surface
 
 
-def project(disparity: Array, step: View) -> Array:
+def project(disparity: Array, step: Place) -> Array:
     """The map as the view `step` away sees it. The nearest surface wins; gaps are HOLE."""
     height, width = disparity.shape
     known = np.flatnonzero(disparity > HOLE)
@@ -22,7 +22,7 @@ def project(disparity: Array, step: View) -> Array:
     return _close_cracks(nearest[1:-1, 1:-1], step)
 
 
-def _close_cracks(disparity: Array, step: View) -> Array:
+def _close_cracks(disparity: Array, step: Place) -> Array:
     """A surface that stretches leaves gaps of one pixel, through which the background shows."""
     kernel = np.ones((2 if step[0] else 1, 2 if step[1] else 1), np.uint8)
     last = kernel.shape[1] - 1, kernel.shape[0] - 1
@@ -30,7 +30,7 @@ def _close_cracks(disparity: Array, step: View) -> Array:
 
 
 def visible(
-    disparity: Array, other: Array, step: View, tolerance: float = 0.5, margin: float = 1e-3
+    disparity: Array, other: Array, step: Place, tolerance: float = 0.5, margin: float = 1e-3
 ) -> Array:
     """Which pixels of a view the view `step` away, whose map is `other`, also sees.
 
@@ -42,7 +42,7 @@ def visible(
     return (in_front <= tolerance) & lands_inside(flow, margin)
 
 
-def fill_from_background(values: Array, holes: Array, disparity: Array, step: View) -> Array:
+def fill_from_background(values: Array, holes: Array, disparity: Array, step: Place) -> Array:
     """Fills the holes that opened along `step` from their farther side, never from the occluder.
 
     `values` is an image, mirrored into the holes so that its texture goes on, or the disparity
@@ -51,7 +51,7 @@ def fill_from_background(values: Array, holes: Array, disparity: Array, step: Vi
     if not holes.any() or holes.all():
         return values
     start = np.argwhere(holes)
-    direction = np.array(step) / max(*map(abs, step), 1)
+    direction = np.array(step) / max(*map(abs, step), 1e-6)
     sources, farthest = _nearest_known(holes, start), np.full(len(start), np.inf)
     for way in (direction, -direction) if any(step) else ():
         distance = _distance_to_known(holes, start, way)

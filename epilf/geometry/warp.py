@@ -12,7 +12,7 @@ import warnings
 import cv2
 import numpy as np
 
-from epilf.lightfield import Array, View
+from epilf.lightfield import Array, Place
 
 WARPS = ("tfa", "linear", "cubic", "lanczos")
 
@@ -32,7 +32,7 @@ def pixel_grid(height: int, width: int) -> Array:
     return grid
 
 
-def parallax(disparity: Array, step: View) -> Array:
+def parallax(disparity: Array, step: Place) -> Array:
     """The flow from a view with this disparity to the view `step` (rows, columns) away."""
     return cv2.merge([disparity * np.float32(-step[1]), disparity * np.float32(-step[0])])
 

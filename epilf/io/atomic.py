@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,15 +15,24 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 @contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names `path` in any failure of the file system."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else " ".join(str(error).split())[:200]
+        raise OutputError(f"{path}: cannot be written: {cause}") from error
+
+
+@contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden path to make a file or folder at, and moves that to `path` on success."""
     partial = path.parent / f".{uuid.uuid4().hex[:12]}.{path.name}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            partial.replace(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         with contextlib.suppress(OSError):
@@ -54,3 +64,8 @@ def contents(folder: Path) -> list[Path]:
 def require_empty(folder: Path) -> None:
     if held := contents(folder):
         raise OutputError(f"{folder}: already holds {held[0].name}; choose a new or empty folder")
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise OutputError(f"{path}: already exists; choose another name")

@@ -5,20 +5,54 @@ import dataclasses
 import io
 import os
 import re
+import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from epilf.errors import InputError
-from epilf.io.atomic import write_bytes
-from epilf.io.images import write_pfm
-from epilf.lightfield import Calibration, Grid, LightField, View
+from epilf.io.atomic import replacing, write_bytes
+from epilf.io.images import encode_pfm, read_pfm, read_stored, write_pfm
+from epilf.lightfield import Array, Calibration, Grid, LightField, View
 
 _PARAMETERS = "parameters.cfg"
 _SEARCH_DEPTH = 3
+_CENTRE_TRUTH = "gt_disp_lowres.pfm"
+_MASK = re.compile(r"mask_(\w+)_lowres\.png")
 _TRUTH = re.compile(r"gt_disp_lowres(?:_cam([0-9]+))?\.pfm", re.IGNORECASE)
 
 
 def view_name(view: View, grid: Grid) -> str:
     return f"input_Cam{view[0] * grid[1] + view[1]:03d}.png"
+
+
+def is_sidecar(name: str) -> bool:
+    return name.lower() == _PARAMETERS or name.lower().startswith(("gt_", "mask_"))
+
+
+def read_truth(scene: Path) -> tuple[Array, dict[str, Array]]:
+    """The centre's true disparity and the masks of its regions. `scene` may be the map itself."""
+    if scene.is_file():
+        return read_pfm(scene), {}
+    files = {path.name.lower(): path for path in scene.glob("*")}
+    if _CENTRE_TRUTH not in files:
+        raise InputError(f"{scene}: no such scene, or it holds no {_CENTRE_TRUTH}")
+    truth, regions = read_pfm(files[_CENTRE_TRUTH]), {}
+    for name, path in sorted(files.items()):
+        if match := _MASK.fullmatch(name):
+            regions[match[1]] = np.atleast_3d(read_stored(path))[..., 0] > 0
+            if regions[match[1]].shape != truth.shape:
+                raise InputError(f"{path}: is not of the true disparity's size")
+    return truth, regions
+
+
+def write_submission(path: Path, results: Mapping[str, tuple[Array, float]]) -> None:
+    """The zip that the benchmark's site takes, from each scene's map and seconds."""
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        for scene, (disparity, seconds) in results.items():
+            archive.writestr(f"disp_maps/{scene}.pfm", encode_pfm(disparity))
+            archive.writestr(f"runtimes/{scene}.txt", f"{seconds:.10f}")
 
 
 def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibration | None]:
@@ -52,15 +86,16 @@ def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
     }
 
 
-def find_scenes(root: Path) -> list[Path]:
-    """The folders at or under `root` that hold true disparity."""
+def find_scenes(root: Path, need_truth: bool = True) -> list[Path]:
+    """The folders at or under `root` that hold true disparity, or else the benchmark's views."""
     if not root.is_dir():
         raise InputError(f"{root}: no such folder of scenes")
     scenes = []
     for folder, inner, names in os.walk(root, followlinks=True):
         too_deep = len(Path(folder).relative_to(root).parts) >= _SEARCH_DEPTH
         inner[:] = [] if too_deep else [name for name in inner if not name.startswith(".")]
-        if any(map(_TRUTH.fullmatch, names)):
+        has_views = any(name.lower().startswith("input_cam") for name in names)
+        if any(map(_TRUTH.fullmatch, names)) or (has_views and not need_truth):
             scenes.append(Path(folder))
     if not scenes:
         raise InputError(f"{root}: holds no scene with a gt_disp_lowres.pfm")

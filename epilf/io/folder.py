@@ -4,22 +4,18 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from epilf.errors import InputError, SettingError
+from epilf.errors import InputError
 from epilf.io import atomic, benchmark, names
-from epilf.io.images import read_view, refuse_huge, write_png
+from epilf.io.images import IMAGE_SUFFIXES, checked_header, read_view, write_image
 from epilf.io.run_record import read_record
 from epilf.io.source import Source
-from epilf.lightfield import Grid, LightField, View, ViewOrder
+from epilf.lightfield import Grid, Layout, LightField, View, ViewOrder
 from epilf.runtime import core_count
-
-LAYOUTS = ("views", "benchmark")
 
 
 def open_folder(folder: Path, grid: Grid | None = None) -> Source:
     try:
         files = os.listdir(folder)
-    except NotADirectoryError as error:
-        raise InputError(f"{folder}: is a file, but a light field is a folder of views") from error
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
     stated_grid, calibration = benchmark.read_parameters(folder, files)
@@ -29,23 +25,33 @@ def open_folder(folder: Path, grid: Grid | None = None) -> Source:
             raise InputError(f"{folder}: this stylisation is unfinished; run its command again")
         stated_grid, order = tuple(record["grid"]), ViewOrder(**record["order"])
     grid, paths = names.arrange(folder, files, grid or stated_grid)
-    for path in paths.values():
-        refuse_huge(path)
+    is_benchmark = next(iter(paths.values())).name.lower().startswith("input_cam")
     return Source(
         name=str(folder),
         grid=grid,
+        pixels=max(map(checked_header, paths.values())),
+        layout=Layout("benchmark" if is_benchmark else "views"),
         labels={view: str(path) for view, path in paths.items()},
         read=lambda view: read_view(paths[view]),
         disparity=benchmark.truth_files(folder, files, grid),
         calibration=calibration,
         order=order,
+        examined=bool(record),
+    )
+
+
+def is_part_of_scene(path: Path) -> bool:
+    """Whether a file of this name is, or would be read as, part of its folder's light field."""
+    if benchmark.is_sidecar(path.name):
+        return True
+    families = names.families(path.parent, [*{*os.listdir(path.parent), path.name}])
+    return path.suffix.lower() in IMAGE_SUFFIXES and path in max(
+        families.values(), key=len, default=[]
     )
 
 
 def write_folder(lightfield: LightField, folder: Path, layout: str) -> None:
     """Writes PNG files in the order that the views were stored in. The folder appears whole."""
-    if layout not in LAYOUTS:
-        raise SettingError(f"layout is {layout!r}, but must be one of {', '.join(LAYOUTS)}")
     atomic.require_empty(folder)
     grid = lightfield.order.turn(lightfield.grid)
     with atomic.replacing(folder.resolve()) as draft, ThreadPoolExecutor(core_count()) as pool:
@@ -53,7 +59,7 @@ def write_folder(lightfield: LightField, folder: Path, layout: str) -> None:
         def write(view: View) -> None:
             place = lightfield.order.stored(view, lightfield.grid)
             name = names.view_name(place) if layout == "views" else benchmark.view_name(place, grid)
-            write_png(draft / name, lightfield.views[view])
+            write_image(draft / name, lightfield.views[view])
 
         list(pool.map(write, lightfield.positions))
         more_than_views = lightfield.missing or lightfield.calibration or lightfield.disparity

@@ -1,6 +1,7 @@
 """Single images: views, styles and disparity maps."""
 
 import os
+import threading
 import warnings
 from pathlib import Path
 
@@ -8,15 +9,18 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from epilf.errors import InputError
+from epilf.errors import InputError, OutputError
 from epilf.io.atomic import write_bytes
-from epilf.lightfield import Array, to_float
+from epilf.io.limits import MAX_IMAGE_PIXELS, MAX_WHOLE_PIXELS, require_pixels
+from epilf.lightfield import Array, to_float, to_uint8
 from epilf.runtime import native_stderr_hidden
 
 PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-MAX_IMAGE_PIXELS = 150_000_000
+_SIXTEEN_BIT_SUFFIXES = (".png", ".tif", ".tiff", ".ppm")
+_LOSSY_QUALITY = {".jpg": cv2.IMWRITE_JPEG_QUALITY, ".jpeg": cv2.IMWRITE_JPEG_QUALITY}
+_pillow_limit = threading.Lock()
 
 
 def checked_pixels(image: Array, name: str) -> Array:
@@ -25,9 +29,10 @@ def checked_pixels(image: Array, name: str) -> Array:
         image = image[..., None]
     if image.ndim != 3 or image.shape[2] not in (1, 3, 4) or not image.size:
         raise InputError(f"{name}: shape {image.shape} is not a grey, RGB or RGBA image")
+    image = image.astype(image.dtype.newbyteorder("="), copy=False)
     if image.dtype.kind == "f":
         # Renderers and decoders overshoot white a little; 0 to 255 is another convention.
-        if not (np.isfinite(image).all() and image.max() <= 2):
+        if not (np.isfinite(image[..., :3]).all() and image[..., :3].max() <= 2):
             raise InputError(f"{name}: float pixels must be finite and in 0 to 1")
     elif image.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{name}: pixels are {image.dtype}; use uint8, uint16 or floats in 0 to 1")
@@ -47,17 +52,19 @@ def _decode(path: Path, mode: int) -> Array:
     return image
 
 
-def refuse_huge(path: Path) -> None:
-    """Checks the size in the header, before any memory is spent on the pixels."""
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
-            huge = header.width * header.height > MAX_IMAGE_PIXELS
-    except Image.DecompressionBombError:
-        huge = True
-    except OSError:
-        return  # the decoder reports it
-    if huge:
-        raise InputError(f"{path}: larger than the limit of {MAX_IMAGE_PIXELS:,} pixels an image")
+def checked_header(path: Path, limit: int = MAX_IMAGE_PIXELS) -> int:
+    """The pixels that the header claims, before memory is spent on them; 0 if it is unreadable."""
+    with _pillow_limit:  # its own limit is lower than ours, and global
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
+                pixels = header.width * header.height
+        except (OSError, ValueError):
+            return 0  # the decoder reports it
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+    require_pixels(pixels, path, limit)
+    return pixels
 
 
 def read_view(path: Path) -> Array:
@@ -66,11 +73,22 @@ def read_view(path: Path) -> Array:
     return checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), str(path))
 
 
-def read_stored(path: Path) -> Array:
+def read_stored(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
     """The channels as OpenCV finds them: grey, BGR or BGRA."""
-    refuse_huge(path)
+    checked_header(path, limit)
     with native_stderr_hidden():
         return _decode(path, cv2.IMREAD_UNCHANGED)
+
+
+def read_packed(path: Path) -> Array:
+    """A quilt or a lenslet image, as RGB or RGBA at the file's bit depth."""
+    image = read_stored(path, MAX_WHOLE_PIXELS)
+    checked_pixels(image[:1], str(path))
+    if image.ndim == 2:
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    return cv2.cvtColor(
+        image, cv2.COLOR_BGRA2RGBA if image.shape[2] == 4 else cv2.COLOR_BGR2RGB, image
+    )
 
 
 def read_picture(source: PathLike | Array) -> Array:
@@ -85,11 +103,21 @@ def read_picture(source: PathLike | Array) -> Array:
     return 255 - (255 - to_float(colour)) * (to_float(stored[..., 3:]) / 255)
 
 
-def write_png(path: Path, image: Array) -> None:
-    """Writes RGB of 8 or 16 bits as it is, and floats in 0 to 1 as 16 bits."""
-    if image.dtype.kind == "f":
+def encode(image: Array, suffix: str = ".png", quality: int = 95) -> bytes:
+    """RGB of 8 bits, or of 16 where the format has them. Floats in 0 to 1 count as 16 bits."""
+    if image.dtype != np.uint8 and suffix not in _SIXTEEN_BIT_SUFFIXES:
+        image = to_uint8(to_float(image))
+    elif image.dtype.kind == "f":
         image = np.rint(np.clip(image, 0, 1, dtype=np.float32) * 65535).astype(np.uint16)
-    write_bytes(path, cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+    options = [_LOSSY_QUALITY[suffix], quality] if suffix in _LOSSY_QUALITY else []
+    done, data = cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)
+    return data.tobytes() if done else b""
+
+
+def write_image(path: Path, image: Array) -> None:
+    if not (data := encode(image, path.suffix.lower())):
+        raise OutputError(f"{path}: this format cannot hold {image.shape[1]}x{len(image)} pixels")
+    write_bytes(path, data)
 
 
 def read_pfm(path: Path) -> Array:
@@ -102,4 +130,8 @@ def read_pfm(path: Path) -> Array:
 
 
 def write_pfm(path: Path, values: Array) -> None:
-    write_bytes(path, cv2.imencode(".pfm", values.astype(np.float32))[1].tobytes())
+    write_bytes(path, encode_pfm(values))
+
+
+def encode_pfm(values: Array) -> bytes:
+    return cv2.imencode(".pfm", values.astype(np.float32))[1].tobytes()

@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 
 from epilf.errors import OutputError
+from epilf.io.atomic import writing
 
 
 @contextlib.contextmanager
@@ -15,13 +16,12 @@ def held(folder: Path) -> Iterator[None]:
     existed = folder.exists()
     lock_file = folder / ".epilf.lock"
     lock = filelock.FileLock(lock_file, blocking=False)
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout as error:
-        raise OutputError(f"{folder}: another epilf command is writing there") from error
-    except OSError as error:
-        raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise OutputError(f"{folder}: another epilf command is writing there") from error
     try:
         yield
     finally:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from epilf.errors import InputError
 from epilf.io.images import IMAGE_SUFFIXES
+from epilf.io.limits import require_grid
 from epilf.lightfield import Grid, View
-
-MAX_VIEWS = 10_000
 
 _NUMBER = re.compile("[0-9]+")
 _OUR_PATTERN, _BENCHMARK_PATTERN = "view_#_#", "input_cam#"
@@ -39,8 +38,7 @@ def arrange(folder: Path, names: list[str], grid: Grid | None) -> tuple[Grid, di
         grid = grid or _grid_of_running(folder, numbers, pattern)
         places = [divmod(number, grid[1]) for number in _from_zero(numbers, math.prod(grid))]
 
-    if math.prod(grid) > MAX_VIEWS:
-        raise InputError(f"{folder}: {grid[0]}x{grid[1]} is past the limit of {MAX_VIEWS:,} views")
+    require_grid(grid, folder)
     placed: dict[View, Path] = {}
     for place, path in zip(places, files, strict=True):
         if place in placed:
@@ -51,19 +49,26 @@ def arrange(folder: Path, names: list[str], grid: Grid | None) -> tuple[Grid, di
     return grid, placed
 
 
-def _largest_family(folder: Path, names: list[str]) -> tuple[str, list[Path]]:
-    """The most images whose names differ only in their numbers; the rest are masks and such."""
-    families = defaultdict(list)
+def families(folder: Path, names: list[str]) -> dict[str, list[Path]]:
+    """The images whose names differ only in their numbers, by their pattern."""
+    found = defaultdict(list)
     for path in (folder / name for name in sorted(names) if not name.startswith(".")):
         if path.suffix.lower() in IMAGE_SUFFIXES and _NUMBER.search(path.stem):
             # A minus after a separator is the sign of a camera position.
             unsigned = re.sub("(?<=[-_ ])-", "", path.stem.lower())
-            families[_NUMBER.sub("#", unsigned)].append(path)
-    if not families:
+            found[_NUMBER.sub("#", unsigned)].append(path)
+    return found
+
+
+def _largest_family(folder: Path, names: list[str]) -> tuple[str, list[Path]]:
+    """The largest is the views; the rest are masks and such."""
+    found = families(folder, names)
+    if not found:
         raise InputError(f"{folder}: holds no numbered images, such as view_00_00.png")
-    if _BENCHMARK_PATTERN in families:
-        return _BENCHMARK_PATTERN, families[_BENCHMARK_PATTERN]
-    (pattern, files), *others = sorted(families.items(), key=lambda family: -len(family[1]))
+    for pattern in (_BENCHMARK_PATTERN, _OUR_PATTERN):
+        if pattern in found:
+            return pattern, found[pattern]
+    (pattern, files), *others = sorted(found.items(), key=lambda family: -len(family[1]))
     if others and len(others[0][1]) == len(files):
         raise InputError(
             f"{folder}: the views could be the files like {files[0].name} or those like "

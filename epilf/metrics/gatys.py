@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from epilf.geometry.resample import Size, resize, scaled
+from epilf.geometry.tiling import Tile, tiles
 from epilf.lightfield import Array
 from epilf.models.cpu_ops import Gradient
 from epilf.models.vgg import Extractor
 
 SMALLEST_SIDE = 16  # VGG pools four times before the last style layer
+TILE_PIXELS, TILE_HALO = 380_000, 32  # a gradient of that many takes about 2 GB
 
 
 @tf.custom_gradient
@@ -46,4 +48,11 @@ def fit_style(style: Array, size: Size, scale: float = 1) -> Array:
 
 
 def style_grams(extract: Extractor, style: Array) -> list[tf.Tensor]:
-    return [gram(layer) for layer in extract(tf.constant(style)).style]
+    """A large image's are the mean of its tiles', which fit in memory."""
+    parts = [tf.constant(style[tile.window]) for tile in vgg_tiles((len(style), style.shape[1]))]
+    each = [[gram(layer) for layer in extract(part).style] for part in parts]
+    return [tf.reduce_mean(layer, 0) for layer in zip(*each, strict=True)]
+
+
+def vgg_tiles(size: Size) -> list[Tile]:
+    return tiles(size, TILE_PIXELS, TILE_HALO)

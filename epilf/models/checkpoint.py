@@ -33,6 +33,14 @@ class Checkpoint(NamedTuple):
         assign(named_weights(network), self.arrays, f"{source}: is not a whole {self.spec.name}")
         return network
 
+    def halved(self, source: object) -> "Checkpoint":
+        """The weights alone, in float16, and of its notes what names no path."""
+        weights = values_of(named_weights(self.network(source)))
+        notes = {name: self.notes[name] for name in self.notes.keys() & {"settings", "history"}}
+        return Checkpoint(
+            self.spec, {name: w.astype(np.float16) for name, w in weights.items()}, notes
+        )
+
 
 def named_weights(network: keras.Layer) -> dict[str, keras.Variable]:
     """By the names of their layers, which unlike Keras's paths do not depend on who built them."""
@@ -51,7 +59,9 @@ def values_of(variables: Mapping[str, keras.Variable]) -> dict[str, Array]:
     return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
 
 
-def assign(variables: Mapping[str, keras.Variable], arrays: Mapping[str, Array], fault: str) -> None:
+def assign(
+    variables: Mapping[str, keras.Variable], arrays: Mapping[str, Array], fault: str
+) -> None:
     for name, variable in variables.items():
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
             raise InputError(f"{fault}: {name} is missing or of another shape")

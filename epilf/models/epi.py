@@ -11,7 +11,7 @@ from epilf.models.image_ops import Tensor, luma, smoothed
 
 # The (down, right) from each view of a stack to the next, in the public code's order.
 STREAMS = {"90d": (-1, 0), "0d": (0, 1), "45d": (-1, 1), "M45d": (1, 1)}
-SCALING_RADIUS = 8
+_NOISE_VARIANCE = 4e-6
 
 
 def stack_steps(views: int) -> Array:
@@ -50,29 +50,9 @@ class ContrastScaling(layers.Layer):
     """
 
     def call(self, stack: Tensor) -> Tensor:
-        import os
-        mode = os.environ.get("SCALING", "a")
-        n = stack.shape[-1] // 2
-        centre = stack[..., n, None]
-        if mode == "a":
-            detail = stack - smoothed(centre, 1, 3)
-            return detail / ops.sqrt(smoothed(ops.mean(ops.square(detail), -1, keepdims=True), 1, 1) + 1e-5)
-        if mode == "b":
-            detail = stack - smoothed(centre, 1, 1)
-            spread = ops.sqrt(smoothed(ops.square(detail[..., n, None]), 1, 1) + 1e-5)
-            return ops.arcsinh(detail / spread)
-        if mode == "c":
-            mean = ops.mean(stack, -1, keepdims=True)
-            detail = stack - mean + 0.5 * (mean - smoothed(mean, 1, 1))
-            return detail / ops.sqrt(smoothed(ops.mean(ops.square(detail), -1, keepdims=True), 1) + 1e-5)
-        if mode == "d":
-            from epilf.models.image_ops import slopes
-            d = STREAMS[self.name.split("_")[0]]
-            s = slopes(centre)
-            g = s[..., :1] * d[0] + s[..., 1:] * d[1]
-            detail = ops.concatenate([stack[..., :n] - centre, 2 * g, stack[..., n + 1:] - centre], -1)
-            spread = ops.sqrt(smoothed(ops.sum(ops.square(s), -1, keepdims=True), 1) + 1e-5)
-            return ops.arcsinh(detail / spread / 2)
+        # Each view by itself, so that a view that is another one shifted stays so.
+        detail = stack - smoothed(stack, 1, 1)
+        return detail / ops.sqrt(smoothed(ops.square(detail), 1, 1) + _NOISE_VARIANCE)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape

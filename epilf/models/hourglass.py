@@ -13,7 +13,7 @@ from epilf.models.image_ops import Tensor, interleaved
 def _near_identity(shape: tuple[int, ...], dtype: Any = None) -> Tensor:
     """Starts a conv as a residual one, at no cost when it runs."""
     identity = np.zeros(shape, np.float32)
-    identity[1, 1] = np.eye(*shape[2:])
+    identity[1, 1] = np.eye(shape[2], shape[3])
     return identity + 0.3 * keras.initializers.HeNormal()(shape, dtype)
 
 
@@ -58,7 +58,7 @@ class LevelMixer(layers.Layer):
     def _start(shape: tuple[int, ...], dtype: Any = None) -> Tensor:
         return _near_identity((3, 3, *shape[2:]), dtype)[:, 1:2]
 
-    def build(self, shape: tuple[int, ...]) -> None:
+    def build(self, shape: tuple[int | None, ...]) -> None:
         self._beside.build(shape)
         self._best.build(shape)
 
@@ -79,7 +79,7 @@ class Hourglass(layers.Layer):
         self._deeper = Hourglass(widths[1:], mixes_levels, name="deeper") if deeper else None
         self._up = [pointwise(2 * outer, f"up_{row}", 0.5) for row in range(2)]
 
-    def build(self, shape: tuple[int, ...]) -> None:
+    def build(self, shape: tuple[int | None, ...]) -> None:
         inner = (None, None, None, self._down.filters)
         self._down.build(shape)
         for layer in (self._before, self._after, self._mixer, self._deeper, *self._up):

@@ -15,7 +15,9 @@ from epilf.models.spec import Spec
 SUFFIXES = (".hdf5", ".h5")
 
 # Keras numbers the scopes of repeated names: S1_c10_2/kernel:0, or S1_c10/kernel_2:0.
-_WEIGHT = re.compile(r"S([123])_(c1|c2|BN|last)([0-9]?)(?:_[0-9]+)?/([a-z_]*[a-z])(?:_[0-9]+)?(?::0)?$")
+_WEIGHT = re.compile(
+    r"S([123])_(c1|c2|BN|last)([0-9]?)(?:_[0-9]+)?/([a-z_]*[a-z])(?:_[0-9]+)?(?::0)?$"
+)
 _LAYERS = {"c1": "conv1", "c2": "conv2", "BN": "norm", "last": "conv2"}
 _MAX_VALUES = 20_000_000  # in one array
 

@@ -68,7 +68,7 @@ class Bundle:
         energy = smoothed(ops.sum(ops.square(slope), -1, keepdims=True), 1) + _NOISE_FLOOR**2
         # With the map off by e, a view at step s differs by e (slope . s).
         lever = self._steps / ops.sum(ops.square(self._steps), -1, keepdims=True)
-        batch, height, width, _ = ops.shape(slope)
+        batch = ops.shape(slope)[0]
         pull = ops.matmul(
             ops.reshape(slope * (8 / unit) / energy, (batch, -1, 2)), ops.swapaxes(lever, 1, 2)
         )

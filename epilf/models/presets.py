@@ -12,6 +12,10 @@ BEST_NAME = "best.safetensors"
 _PRESETS = Path(__file__).with_name("weights")
 
 
+def preset_names() -> list[str]:
+    return [name for name in names() if (_PRESETS / f"{name}.safetensors").is_file()]
+
+
 def locate(model: PathLike) -> Path:
     """A preset's name wins over a file of that name; `./default` names the file."""
     if model in names():

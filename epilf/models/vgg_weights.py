@@ -28,7 +28,9 @@ def load_backbone(name: str = "auto", weights: PathLike | None = None) -> Backbo
     if name not in ("auto", *ARCHITECTURES):
         raise SettingError(f"--backbone is {name!r}, but must be auto, vgg19 or vgg16")
     if weights is not None:
-        return _from_file(name, Path(weights))
+        if not (path := Path(weights)).is_file():
+            raise InputError(f"{path}: no such file of weights")
+        return _from_file(name, path.absolute(), path.stat().st_mtime_ns)
     if name == "auto":
         return _best_available()
     return _keras_vgg19() if name == "vgg19" else _hub_vgg16()
@@ -72,9 +74,8 @@ def _hub_vgg16() -> Backbone:
         ) from error
 
 
-def _from_file(name: str, path: Path) -> Backbone:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file of weights")
+@functools.lru_cache(2)
+def _from_file(name: str, path: Path, modified: int) -> Backbone:
     held = {".safetensors": "vgg16", ".h5": "vgg19", ".hdf5": "vgg19"}.get(path.suffix.lower())
     if held is None or name not in ("auto", held):
         raise InputError(

@@ -7,19 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
-from epilf.geometry.resample import scaled
+from epilf.geometry.canvas import Canvas
+from epilf.geometry.resample import Size, scaled
 from epilf.geometry.surfaces import KeyView, Surfaces
 from epilf.lightfield import Array, View
 from epilf.metrics.gatys import SMALLEST_SIDE
 from epilf.progress import Advance
 from epilf.runtime import core_count
-from epilf.style.canvas import Canvas
 from epilf.style.job import Job
 from epilf.style.painter import Painter, Sheet, Stage
 from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
 _REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
+_FINE_SIDE = 560  # larger sizes add only the canvas's grain, and take fewer steps
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 
@@ -35,23 +36,29 @@ class FastMethod:
 
     def paint(self, advance: Advance) -> Iterator[tuple[View, Array]]:
         """Yields every view, as uint8."""
-        job, painter = self._job, Painter(self._job)
+        job, first = self._job, self._surfaces.keys[0]
         canvas = Canvas(self._surfaces, job.settings.warp)
-        first = self._surfaces.keys[0]
-        palette = Palette(
+        grey, styles = (
             relief(job.content(first.view), first.disparity),
-            [job.paintable(style) for style in job.styles],
-            job.settings.shares(len(job.styles)),
+            list(map(job.paintable, job.styles)),
         )
+        if job.settings.keyframe:
+            palette = Palette.of_keyframe(grey, styles[0])
+        else:
+            palette = Palette.of_styles(grey, styles, job.settings.shares(len(styles)))
         for key, stages in zip(self._surfaces.keys, self._stages, strict=True):
             content = job.content(key.view)
             guide = palette.colour(relief(content, key.disparity))
             if canvas.paint:
                 start = _relit(canvas.draw(key.view), guide, key.new)
+            elif job.settings.keyframe:
+                start = styles[0]
             else:
                 start = guide if job.settings.init == "content" else job.noise(key.view)
+            if job.settings.keyframe:  # the subject as the user painted it, in their colours
+                content = guide = start
             sheet = Sheet(start, key.new[..., None].astype(np.float32), content, guide)
-            canvas.paint.append(painter.paint(sheet, stages, job.random(key.view), advance))
+            canvas.paint.append(Painter(job, job.random(key.view), advance).paint(sheet, stages))
 
         def draw(view: View) -> tuple[View, Array]:
             return view, job.finished(view, canvas.draw(view))
@@ -69,8 +76,14 @@ class FastMethod:
         first = key is self._surfaces.keys[0]
         steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5
         depth = math.inf if first else _depth(key.new).max()
+        if not steps or (first and settings.keyframe):
+            return []
+
+        def share(size: Size) -> float:
+            return 1 if size == sizes[0] else _REFINING_SHARE * min(1, _FINE_SIDE / max(size))
+
         return [
-            Stage(size, math.ceil(steps * (1 if size == sizes[0] else _REFINING_SHARE)))
+            Stage(size, math.ceil(steps * share(size)))
             for size in sizes
             if size == sizes[-1] or depth * size[0] / sizes[-1][0] > _NARROW_HOLE
         ]

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from epilf.geometry.resample import Size
 from epilf.metrics.gatys import relative_error, relative_style_loss
 from epilf.models.vgg import Extractor
 from epilf.style.jitter import Jitter
-from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, StyleSettings
 
 # The jitter makes the deep layers' gradients noisy, which would drown the shallow layers'.
 _EMPHASIS = (4, 2.5, 2, 1, 0.7)
@@ -25,25 +25,20 @@ class Targets(NamedTuple):
     grams: list[tf.Tensor]
     content: tf.Tensor  # activations of the unshifted view
     guide: tf.Tensor  # an image whose broad light and shade keep the subject clear
+    weights: tf.Tensor  # of the style and the content; both 1 by default
 
 
 def fast_loss(
-    extract: Extractor,
-    settings: StyleSettings,
-    image: tf.Tensor,
-    targets: Targets,
-    jitter: Jitter,
+    extract: Extractor, image: tf.Tensor, targets: Targets, jitter: Jitter, cell: int
 ) -> tf.Tensor:
-    """`image` is `(height, width, 3)` RGB."""
+    """`image` is `(height, width, 3)` RGB: a view or a tile of one. `cell` is the view's."""
     shown = tf.clip_by_value(image, 0, 255)
     features = extract(jitter.image(shown))
     subject = _CONTENT * relative_error(features.content, jitter.activations(targets.content))
-    subject += _LIGHTING * _mean_square(_lighting(image - targets.guide))
+    subject += _LIGHTING * _mean_square(_lighting(image - targets.guide, cell))
     return (
-        settings.style_weight
-        / STYLE_WEIGHT
-        * relative_style_loss(features.style, targets.grams, _EMPHASIS)
-        + settings.content_weight / CONTENT_WEIGHT * subject
+        targets.weights[0] * relative_style_loss(features.style, targets.grams, _EMPHASIS)
+        + targets.weights[1] * subject
         + _ROUGHNESS * _roughness(image)
         + _SPECKS * _specks(image)
         + _OVERSHOOT * _mean_square(image - shown)
@@ -76,6 +71,9 @@ def _specks(image: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.nn.relu(down * across - mixed**2 - _FAINT_SPECK**2))
 
 
-def _lighting(image: tf.Tensor) -> tf.Tensor:
-    cell = max(1, round(max(image.shape) / _LIGHTING_CELLS))
+def lighting_cell(size: Size) -> int:
+    return max(1, round(max(size) / _LIGHTING_CELLS))
+
+
+def _lighting(image: tf.Tensor, cell: int) -> tf.Tensor:
     return tf.image.rgb_to_grayscale(tf.nn.avg_pool2d(image[None], cell, cell, "SAME"))

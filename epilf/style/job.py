@@ -1,18 +1,22 @@
 """What every method is given: the views, the styles, the network and the settings."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
+from epilf.cache import Recent
 from epilf.geometry.resample import Size, to_grey
+from epilf.io.digest import digest
 from epilf.lightfield import Array, LightField, View, to_uint8
 from epilf.metrics.gatys import fit_style, style_grams
 from epilf.models.vgg import Backbone, Extractor
 from epilf.style.settings import StyleSettings
 
 _NOISE_GREY_LEVELS = 32
+_style_features = Recent[list[tf.Tensor]](60)  # 2.5 MB each
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,25 @@ class Job:
         return np.dstack([to_grey(image)] * 3) if self.settings.original_colors else image
 
     def content(self, view: View) -> Array:
-        return self.paintable(self.lightfield.image(view))
+        return self.paintable(self.lightfield.evened(view))
 
     def grams(self, size: Size) -> list[tf.Tensor]:
         """The blended Gram matrices of the styles, for views of this size."""
-        each = [
-            style_grams(self.extract, self.paintable(fit_style(s, size, self.settings.style_scale)))
-            for s in self.styles
-        ]
+        scale, grey = self.settings.style_scale, self.settings.original_colors
+
+        def of(style: Array, known_as: str) -> list[tf.Tensor]:
+            return _style_features.get(
+                (self.extract, known_as, max(size) * scale, grey),
+                lambda: style_grams(self.extract, self.paintable(fit_style(style, size, scale))),
+            )
+
+        each = list(map(of, self.styles, self._style_digests))
         shares = self.settings.shares(len(each))
         return [tf.tensordot(shares, tf.stack(layer), 1) for layer in zip(*each, strict=True)]
+
+    @functools.cached_property
+    def _style_digests(self) -> list[str]:
+        return [digest([style]) for style in self.styles]
 
     def random(self, view: View) -> np.random.Generator:
         """Each view has its own stream, so a resumed run draws what an unbroken one would."""
@@ -53,6 +66,6 @@ class Job:
     def finished(self, view: View, paint: Array) -> Array:
         """The uint8 view to give the user."""
         if self.settings.original_colors:
-            original = self.lightfield.image(view)
+            original = self.lightfield.evened(view)
             paint = original + (to_grey(np.clip(paint, 0, 255)) - to_grey(original))[..., None]
         return to_uint8(paint)

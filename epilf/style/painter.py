@@ -8,12 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from epilf.geometry.resample import Size, resize
+from epilf.geometry.tiling import feather
 from epilf.lightfield import Array
+from epilf.metrics.gatys import TILE_HALO, style_grams, vgg_tiles
+from epilf.models.vgg import Extractor
 from epilf.progress import Advance
-from epilf.style.fast_loss import Targets, fast_loss
+from epilf.style.fast_loss import Targets, fast_loss, lighting_cell
 from epilf.style.jitter import Jitter
 from epilf.style.job import Job
 from epilf.style.lbfgs import require_finite
+from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT
 
 # Grey levels a step, falling linearly to zero. Over earlier paint, large steps leave specks.
 _FIRST_RATE, _REFINING_RATE = 14.0, 9.0
@@ -24,6 +28,7 @@ _LAYER_RATES = (1, 0.8, 0.64, 0.5)
 _LAYER_TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
 # Damps only the finest detail, which no resampling can carry to another view.
 _SOFTENING = np.array([-1, 4, 18, 4, -1], np.float32) / 24
+_KEPT_TRACES = 12
 
 Layers = list[tf.Tensor]
 AdamState = tuple[Layers, Layers, Layers]  # values, and means of gradients and of their squares
@@ -44,43 +49,67 @@ class Sheet(NamedTuple):
 
 
 class Painter:
-    """Traces one step for each size, and shares it between the key views."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._extract = job.extract
-        self._grams = functools.cache(job.grams)
-        self._step = tf.function(self._adam_step, autograph=False)
-
-    def paint(
-        self, sheet: Sheet, stages: list[Stage], random: np.random.Generator, advance: Advance
-    ) -> Array:
+    def __init__(self, job: Job, random: np.random.Generator, advance: Advance) -> None:
         """`advance` is told the pixels of each step."""
+        self._job, self._random, self._advance = job, random, advance
+
+    def paint(self, sheet: Sheet, stages: list[Stage]) -> Array:
         image, rate = sheet.start, _FIRST_RATE if sheet.mask.all() else _REFINING_RATE
-        for size, steps in stages:
-            start, mask, content, guide = (
-                tf.constant(np.atleast_3d(resize(part, size))) for part in (image, *sheet[1:])
+        for stage in stages:
+            small = Sheet(
+                *(np.atleast_3d(resize(part, stage.size)) for part in (image, *sheet[1:]))
             )
-            targets = Targets(self._grams(size), self._extract(content).content, guide)
-            zeros = [
-                tf.zeros((math.ceil(size[0] / 2**level), math.ceil(size[1] / 2**level), 3))
-                for level in range(len(_LAYER_RATES))
-            ]
-            state = zeros, zeros, zeros
-            for step in range(steps):
-                jitter = Jitter.draw(random, size)
-                unbias = math.sqrt(1 - _BETAS[1] ** (step + 1)) / (1 - _BETAS[0] ** (step + 1))
-                stride = np.array(rate * (1 - step / steps) * unbias, np.float32)
-                loss, state = self._step(state, start, mask, targets, jitter, stride)
-                require_finite(float(loss))
-                advance(math.prod(size))
-            change = resize(_change(state[0]).numpy(), image.shape[:2])
+            change = resize(self._tiled_change(small, stage, rate), image.shape[:2])
             image, rate = (image + sheet.mask * change).clip(0, 255), _REFINING_RATE
         require_finite(float(image.sum()))
         return image
 
-    def _adam_step(
-        self,
+    def _tiled_change(self, sheet: Sheet, stage: Stage, rate: float) -> Array:
+        """Each tile starts from the paint of those before and fades into it, so no seam forms."""
+        tiles, grams = vgg_tiles(stage.size), self._job.grams(stage.size)
+        goals = [grams]
+        if len(tiles) > 1:
+            # The whole is to match the style, so each tile keeps its difference from the whole.
+            own = [style_grams(self._job.extract, sheet.start[tile.window]) for tile in tiles]
+            lacking = [a - tf.reduce_mean(g, 0) for a, *g in zip(grams, *own, strict=True)]
+            goals = [list(map(tf.add, each, lacking)) for each in own]
+        change = np.zeros_like(sheet.start)
+        for tile, goal in zip(tiles, goals, strict=True):
+            start, mask, content, guide = (part[tile.window] for part in sheet)
+            fade = feather(tile, stage.size, 2 * TILE_HALO)
+            part = Sheet(start + mask * change[tile.window], mask * fade, content, guide)
+            change[tile.window] += fade * self._change(part, goal, stage, rate, len(tiles))
+        return change
+
+    def _change(
+        self, sheet: Sheet, grams: list[tf.Tensor], stage: Stage, rate: float, parts: int
+    ) -> Array:
+        size, settings = (len(sheet.start), sheet.start.shape[1]), self._job.settings
+        steps = stage.steps if sheet.mask.any() else 0
+        content_of, adam_step = _traced(self._job.extract, size, lighting_cell(stage.size))
+        start, mask, content, guide = map(tf.constant, sheet)
+        weights = settings.style_weight / STYLE_WEIGHT, settings.content_weight / CONTENT_WEIGHT
+        targets = Targets(grams, content_of(content), guide, np.array(weights, np.float32))
+        zeros = [
+            tf.zeros((math.ceil(size[0] / 2**level), math.ceil(size[1] / 2**level), 3))
+            for level in range(len(_LAYER_RATES))
+        ]
+        state = zeros, zeros, zeros
+        for step in range(steps):
+            jitter = Jitter.draw(self._random, size)
+            unbias = math.sqrt(1 - _BETAS[1] ** (step + 1)) / (1 - _BETAS[0] ** (step + 1))
+            stride = np.array(rate * (1 - step / steps) * unbias, np.float32)
+            loss, state = adam_step(state, start, mask, targets, jitter, stride)
+            require_finite(float(loss))
+            self._advance(math.prod(stage.size) / parts)
+        return _summed(state[0]).numpy()
+
+
+@functools.lru_cache(_KEPT_TRACES)
+def _traced(extract: Extractor, size: Size, cell: int) -> tuple[tf.function, tf.function]:
+    """One trace for each size serves every key view, style and job."""
+
+    def adam_step(
         state: AdamState,
         start: tf.Tensor,
         mask: tf.Tensor,
@@ -91,8 +120,7 @@ class Painter:
         layers, means, squares = map(list, state)
         with tf.GradientTape() as tape:
             tape.watch(layers)
-            image = start + mask * _change(layers)
-            loss = fast_loss(self._extract, self._job.settings, image, targets, jitter)
+            loss = fast_loss(extract, start + mask * _summed(layers), targets, jitter, cell)
         for level, gradient in enumerate(tape.gradient(loss, layers)):
             means[level] += (1 - _BETAS[0]) * (gradient - means[level])
             squares[level] += (1 - _BETAS[1]) * (gradient**2 - squares[level])
@@ -100,8 +128,11 @@ class Painter:
             layers[level] -= stride * _LAYER_RATES[level] * direction
         return loss, (layers, means, squares)
 
+    trace = tf.function(autograph=False)
+    return trace(lambda image: extract(image).content), trace(adam_step)
 
-def _change(layers: Layers) -> tf.Tensor:
+
+def _summed(layers: Layers) -> tf.Tensor:
     """The RGB image that the layers add up to."""
     total = layers[-1]
     for layer in layers[-2::-1]:

@@ -56,7 +56,7 @@ class SequentialMethod:
             yield view, self._done[view]
 
     def _neighbour(self, view: View, other: View, weight: float) -> losses.Neighbour:
-        here, there = self._job.lightfield.image(view), self._job.lightfield.image(other)
+        here, there = self._job.lightfield.evened(view), self._job.lightfield.evened(other)
         forward, backward = deepflow(here, there), deepflow(there, here)
         # From the 8-bit view as it is saved, as the authors do; a resumed run has the same.
         painted = self._job.paintable(to_float(self._done[other]))

@@ -1,7 +1,7 @@
 """Every setting that changes a stylised result. They are saved beside it, in `run.json`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,6 +19,7 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "video": _PAPER_DEFAULTS,
     "image": {**_PAPER_DEFAULTS, "content_weight": 1.0, "init": "noise"},
 }
+_KEYFRAME_DEFAULTS = {"iterations": 20}  # its holes start from the right paint
 CHOICES = {
     "method": tuple(METHOD_DEFAULTS),
     "backbone": ("auto", "vgg19", "vgg16"),
@@ -46,13 +47,20 @@ class StyleSettings:
     init: str = "content"  # what the first view starts from; for `image`, every view
     precision: str = "auto"  # of VGG, in `fast`; L-BFGS always needs float32
     seed: int = 0
+    keyframe: bool = False  # the one style is the centre view, already painted
 
     @classmethod
     def parse(cls, method: str | None = None, **options: Any) -> "StyleSettings":
         """Fills in the method's defaults for options that are absent or None, and checks all."""
         given = {name: value for name, value in options.items() if value is not None}
         method = method or "fast"
+        if unknown := given.keys() - {field.name for field in fields(cls)}:
+            raise SettingError(f"there is no option {min(unknown)!r}")
         values = {"method": method, **METHOD_DEFAULTS.get(method, {}), **given}
+        if values.get("keyframe"):
+            if method != "fast":
+                raise SettingError(f"--keyframe works with --method=fast, not {method}")
+            values |= _KEYFRAME_DEFAULTS | given
         return cls(**{name: _checked(name, value) for name, value in values.items()})
 
     def shares(self, style_count: int) -> list[float]:

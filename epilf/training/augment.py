@@ -36,7 +36,10 @@ class Augmentation:
 
     def source_step(self, step: View) -> View:
         """The scene's own step, for one in the patch. Views turn as the pixels do."""
-        down, right = -step[0] if self.flip_rows else step[0], -step[1] if self.flip_cols else step[1]
+        down, right = (
+            -step[0] if self.flip_rows else step[0],
+            -step[1] if self.flip_cols else step[1],
+        )
         return (right, down) if self.transpose else (down, right)
 
     def turned(self, image: Array) -> Array:

@@ -37,7 +37,9 @@ class SyntheticScenes:
         return self._scene(int(random.integers(max(0, newest - _KEPT_SCENES), newest)))
 
     def _make(self, index: int) -> LightField:
-        star = set(map(tuple, (stack_steps(self._views) + self._views // 2).reshape(-1, 2).tolist()))
+        star = set(
+            map(tuple, (stack_steps(self._views) + self._views // 2).reshape(-1, 2).tolist())
+        )
         grid, size = (self._views,) * 2, (self._side,) * 2
         scene = varied_scene((self._seed, index), grid, size, views=star)
         centre = scene.reference

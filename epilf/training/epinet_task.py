@@ -50,7 +50,7 @@ class EpinetTask:
         return disparity, masked_mean(error if self.as_in_paper else precise_error(error), known)
 
     def _patch(self, random: Generator, scene: LightField) -> Patch | None:
-        spare = [(count - self.views) // 2 * scene.present.all() for count in scene.grid]
+        spare = [(count - self.views) // 2 * (not scene.missing) for count in scene.grid]
         change = Augmentation.drawn(random, self.as_in_paper, (spare[0], spare[1]))
         room = np.array(scene.size) - (self.crop - 1) * change.scale
         if room.min() < 1:

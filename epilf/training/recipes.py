@@ -19,7 +19,7 @@ from epilf.training.sweep_task import SweepTask
 Task = EpinetTask | SweepTask
 
 _PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
-_FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
+_FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 5e-3}
 _FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
 _WARM_UP_STEPS = 100
 _MAX_PIXELS_A_BATCH = 2**26
@@ -47,7 +47,8 @@ class Recipe:
             kind, lowest = Real if name == "learning_rate" else Integral, -(name == "seed")
             if not (isinstance(value, kind) and lowest < float(value) < 2**32):
                 raise SettingError(f"--{name} is {value!r}, but must be a positive number")
-        parsed = cls(recipe, **{"validate_every": 200} | defaults | given)
+        values: dict[str, Any] = {"validate_every": 200} | defaults | given
+        parsed = cls(recipe, **values)
         if parsed.crop % SIZE_MULTIPLE if model == DEFAULT else parsed.crop <= 2 * BORDER:
             wanted = f"a multiple of {SIZE_MULTIPLE}" if model == DEFAULT else f"over {2 * BORDER}"
             raise SettingError(f"--crop is {parsed.crop}, but for {model} must be {wanted}")

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from epilf.lightfield import Array
 from epilf.models.checkpoint import named_weights
+from epilf.training.matching_start import start_as_matcher
 
 _NOISE = 0.15  # of He's scale
 
@@ -28,6 +29,7 @@ def start_near_identity(network: keras.Model, random: Generator) -> None:
             kernel *= _NOISE
             kernel[corner] += np.eye(inputs, outputs)
         weight.assign(kernel.astype(np.float32))
+    start_as_matcher(network)
 
 
 def with_standard_kernels(arrays: Mapping[str, Array]) -> dict[str, Array]:

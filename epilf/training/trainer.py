@@ -91,7 +91,9 @@ class Trainer:
 
     def fit(self, until: int, advance: Advance) -> float:
         """Trains up to that step, and gives the mean loss."""
-        callbacks = [keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: advance(1))]
+        callbacks = [
+            keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: advance(1))
+        ]
         batches = _Batches(self._batch, range(self.step, until))
         history = self._objective.fit(batches, shuffle=False, verbose=0, callbacks=callbacks)
         loss = float(history.history["loss"][0])

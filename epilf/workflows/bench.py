@@ -14,16 +14,18 @@ import cv2
 import psutil
 
 from epilf.errors import EpilfError
-from epilf.io.images import read_picture, write_png
+from epilf.io.images import read_picture, write_image
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.runtime import core_count, start_tensorflow
 from epilf.style.settings import METHOD_DEFAULTS
-from epilf.training.scenes import scene
 from epilf.training.painting import painting
+from epilf.training.scenes import scene
 from epilf.workflows.consistency import consistency
-from epilf.workflows.loading import load, load_selection, save
+from epilf.workflows.loading import load, load_selection
+from epilf.workflows.saving import save
 from epilf.workflows.selection import Selection
-from epilf.workflows.stylize import require_paintable, stylize
+from epilf.workflows.style_request import require_paintable
+from epilf.workflows.stylize import stylize
 
 Row = dict[str, Any]
 
@@ -55,7 +57,7 @@ def _measure(lightfield: LightField, style: Array, network: Row) -> dict[str, An
     with tempfile.TemporaryDirectory() as temporary:
         views, picture, output = (Path(temporary, name) for name in ("views", "style.png", "out"))
         save(lightfield, views)
-        write_png(picture, to_uint8(style))
+        write_image(picture, to_uint8(style))
         files = sorted(views.glob("*.png"))
         evaluate = _plain_evaluation(backbone, lightfield, style)
         baselines = {

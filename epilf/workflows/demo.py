@@ -3,37 +3,37 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from epilf.geometry.resample import resize
 from epilf.io import atomic
-from epilf.io.images import write_png
+from epilf.io.images import write_image
 from epilf.io.run_record import read_record
-from epilf.lightfield import Array, LightField
-from epilf.training.scenes import scene
 from epilf.training.painting import painting
+from epilf.training.scenes import scene
 from epilf.workflows.consistency import consistency
-from epilf.workflows.loading import save
+from epilf.workflows.disparity import write_disparity
+from epilf.workflows.render import render
+from epilf.workflows.saving import save
+from epilf.workflows.score import score_maps
 from epilf.workflows.stylize import stylize
-
-OVERVIEW_NAME = "overview.png"
+from epilf.workflows.view import view
 
 
 def demo(output: Path, side: int, **options: Any) -> dict[str, Any]:
-    """Writes `original/`, `style.png`, `stylised/` and an overview, and gives the scores."""
-    if read_record(output / "stylised") is None:
+    """Stylises, estimates, scores and renders into `output`, and gives the scores and the page."""
+    before, after, page = output / "original", output / "stylised", output / "view.html"
+    if read_record(after) is None:
         atomic.require_empty(output)
     original, style = scene(size=(side, side), disparity_range=(-1, 1.5)), painting()
-    stylised = stylize(original, style, output / "stylised", **options)
-    if not (output / "original").exists():
-        save(original, output / "original")
-    write_png(output / "style.png", style)
-    write_png(output / OVERVIEW_NAME, np.vstack([_strip(original), _strip(stylised)]))
-    return consistency(original, stylised)
-
-
-def _strip(lightfield: LightField) -> Array:
-    """The top left view, the centre, the bottom right, and an EPI of the middle row."""
-    views, (row, _) = lightfield.views, lightfield.reference
-    epi = resize(views[row, :, lightfield.size[0] // 2], lightfield.size)
-    return np.hstack([views[0, 0], views[lightfield.reference], views[-1, -1], epi])
+    stylised = stylize(original, style, after, **options)
+    if not before.exists():
+        save(original, before)
+    write_image(output / "style.png", style)
+    disparity = write_disparity(original, output / "disparity.pfm", "default")["output"]
+    accuracy = score_maps([disparity], str(before))[disparity]
+    agreement = consistency(original, stylised)
+    render(stylised, output / "orbit.mp4")
+    view([str(before), str(after)], page)
+    return {
+        **{name: accuracy[name] for name in ("mse_x100", "badpix_0.07")},
+        **{name: agreement[name] for name in ("lfec", "lfac")},
+        "open": str(page),
+    }

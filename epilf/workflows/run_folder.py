@@ -4,20 +4,23 @@ import contextlib
 import importlib.metadata
 import json
 import platform
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import epilf
-from epilf.errors import OutputError
-from epilf.io import atomic, lock
-from epilf.io.images import read_view, write_png
+from epilf.errors import OtherRunError, OutputError
+from epilf.io import atomic, layouts, lock
+from epilf.io.images import read_view, write_image
 from epilf.io.names import view_name
 from epilf.io.run_record import Record, read_record, write_record
 from epilf.lightfield import Array, LightField, View
 
 PREVIEW_NAME = "preview.png"
+_PACKED_NAME = "stylised"
+_OURS = re.compile(r"view_[0-9]+_[0-9]+\.png|run\.json|stylised(_qs.*|\.\w+)?|\.[0-9a-f]{12}\..*")
 _LIBRARIES = ("tensorflow", "keras", "opencv-contrib-python-headless", "numpy")
 
 
@@ -29,6 +32,11 @@ def claimed(folder: Path, lightfield: LightField, started: float) -> Iterator["R
     with lock.held(folder):
         run.inspect()
         yield run
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a stylisation wrote this entry of its folder."""
+    return bool(_OURS.fullmatch(path.name))
 
 
 class RunFolder:
@@ -58,9 +66,16 @@ class RunFolder:
         for name, before in self.earlier[part].items():
             if as_recorded.get(name, before) != before:
                 cause = f"--{name}={before}" if part == "settings" else f"other {name}"
-                raise OutputError(
+                raise OtherRunError(
                     f"{self._folder}: holds a stylisation made with {cause}; choose another folder"
                 )
+
+    def is_finished(self) -> bool:
+        complete = bool(self.earlier and self.earlier["complete"])
+        return complete and all(self._path(view).exists() for view in self._lightfield.positions)
+
+    def earlier_layout(self) -> str | None:
+        return (self.earlier or {}).get("layout")
 
     def done(self) -> dict[View, Array]:
         paths = {view: self._path(view) for view in self._lightfield.positions}
@@ -82,14 +97,20 @@ class RunFolder:
         self.mark(complete=False)
 
     def add(self, view: View, image: Array) -> None:
-        write_png(self._path(view), image)
+        write_image(self._path(view), image)
         self.mark(complete=False)
+
+    def add_packed(self, stylised: LightField, layout: str) -> None:
+        """The whole result once more, in another layout, unless that is there already."""
+        path = layouts.final_path(stylised, self._folder / _PACKED_NAME, layout)
+        if not path.exists():
+            layouts.write_layout(stylised, path, layout)
 
     def add_preview(self, image: Array) -> None:
         """A preview sits beside any run's views, and leaves their record as it is."""
         if not self.earlier:
             write_record(self._folder, {"complete": False})
-        write_png(self._folder / PREVIEW_NAME, image)
+        write_image(self._folder / PREVIEW_NAME, image)
 
     def mark(self, complete: bool) -> None:
         seconds = time.monotonic() - self._started + (self.earlier or {}).get("seconds", 0)

@@ -11,7 +11,16 @@ from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import Size, resize, resize_disparity, scaled
 from epilf.lightfield import FLIPS, Array, Calibration, Grid
 
-_FORMS = {"size": "N", "stride": "N", "views": "RxC", "grid": "RxC", "crop": "X,Y,W,H"}
+_FORMS = {
+    "size": "N",
+    "stride": "N",
+    "views": "RxC",
+    "grid": "RxC",
+    "crop": "X,Y,W,H",
+    "view": "R,C",
+    "point": "X,Y",
+    "tiles": "CxR",
+}
 _MAX_MAP_SHORTFALL = 30  # EPINET's maps lack 22 px; such a map is centred
 
 
@@ -20,7 +29,7 @@ class Selection:
     """Applied in this order: view order, stride, central views, crop, size."""
 
     grid: Grid | None = None  # of the stored views, where their names leave it open
-    flip: str | None = None  # None: as the source records it
+    flip: str | None = None  # None: as the source records it, or as its views show
     transpose: bool | None = None
     stride: int = 1
     views: Grid | None = None
@@ -32,9 +41,13 @@ class Selection:
         """Checks options given as on the command line, or as numbers and tuples."""
         given = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & _FORMS.keys():
-            given[name] = _whole_numbers(name, given[name])
-        if given.get("flip", "none") not in FLIPS:
-            raise SettingError(f"--flip is {given['flip']!r}; use one of {', '.join(FLIPS)}")
+            given[name] = whole_numbers(name, given[name])
+        if unknown := given.keys() - {field.name for field in dataclasses.fields(cls)}:
+            raise SettingError(f"there is no option {min(unknown)!r}")
+        flip = str(given.pop("flip", "auto")).lower()
+        if flip not in ("auto", *FLIPS):
+            raise SettingError(f"--flip is {flip!r}; use one of auto, {', '.join(FLIPS)}")
+        given["flip"] = None if flip == "auto" else flip
         return cls(**given)
 
     @classmethod
@@ -78,13 +91,7 @@ class Framing:
         """Takes a map of the stored views, or one of the chosen size, which is left as it is."""
         if disparity.shape == self.size != self.stored:
             return disparity
-        short_y, short_x = np.subtract(self.stored, disparity.shape)
-        if short_y != short_x or short_y % 2 or not 0 <= short_y <= _MAX_MAP_SHORTFALL:
-            raise InputError(
-                f"{name}: the map is {disparity.shape[1]}x{disparity.shape[0]}, "
-                f"but the views are {self.stored[1]}x{self.stored[0]}"
-            )
-        whole = np.pad(disparity, short_y // 2, "edge")
+        whole = centred(disparity, self.stored, name)
         return resize_disparity(whole[self.window], self.size) * self.stride
 
     def calibration(self, stored: Calibration) -> Calibration:
@@ -96,9 +103,20 @@ class Framing:
         )
 
 
+def centred(disparity: Array, size: tuple[int, ...], name: str) -> Array:
+    """A map at the views' size, from one that may lack an even border."""
+    short_y, short_x = np.subtract(size, disparity.shape)
+    if short_y != short_x or short_y % 2 or not 0 <= short_y <= _MAX_MAP_SHORTFALL:
+        raise InputError(
+            f"{name}: the map is {disparity.shape[1]}x{disparity.shape[0]}, "
+            f"but the views are {size[1]}x{size[0]}"
+        )
+    return np.pad(disparity, short_y // 2, "edge")
+
+
 def parse_grid(views: Any) -> Grid:
     """`7x7`, `(7, 7)`, or just 7."""
-    rows, cols = _whole_numbers("views", f"{views}x{views}" if str(views).isdecimal() else views)
+    rows, cols = whole_numbers("views", f"{views}x{views}" if str(views).isdecimal() else views)
     return rows, cols
 
 
@@ -114,12 +132,14 @@ def _central(indices: range, count: int) -> range:
     return indices[start : start + count]
 
 
-def _whole_numbers(name: str, value: Any) -> Any:
+def whole_numbers(name: str, value: Any) -> Any:
     text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     parts = re.split(r"\s*[xX\u00d7,]\s*", text.strip())
-    lowest = [0, 0, 1, 1] if name == "crop" else [1] * len(_FORMS[name].split("x"))
+    lowest = {"crop": [0, 0, 1, 1], "view": [0, 0], "point": [0, 0]}.get(
+        name, [1] * len(_FORMS[name].split("x"))
+    )
     if len(parts) != len(lowest) or not all(
         part.isdecimal() and int(part) >= least for part, least in zip(parts, lowest, strict=True)
     ):
-        raise SettingError(f"--{name} is {text!r}; give it as {_FORMS[name]}, in positive integers")
+        raise SettingError(f"--{name} is {text!r}; give it as {_FORMS[name]}, in whole numbers")
     return int(parts[0]) if len(parts) == 1 else tuple(map(int, parts))

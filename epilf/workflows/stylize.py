@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,168 +9,174 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from epilf.errors import InputError, SettingError
-from epilf.geometry.flow_disparity import estimate_disparity
+from epilf.cache import Recent
 from epilf.geometry.surfaces import Surfaces
+from epilf.io import layouts
 from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_picture
 from epilf.io.run_record import Record
 from epilf.lightfield import Array, LightField, View
 from epilf.progress import progress_bar
 from epilf.runtime import choose_precision, start_tensorflow
-from epilf.style.settings import StyleSettings
 from epilf.workflows.loading import LightFieldLike, describe, load_selection
-from epilf.workflows.run_folder import claimed
-from epilf.workflows.selection import Selection
+from epilf.workflows.run_folder import RunFolder, claimed
+from epilf.workflows.style_request import (
+    MAX_UNTILED_PIXELS,
+    MAX_VIEW_PIXELS,
+    Request,
+    Style,
+    fitted_keyframe,
+    require_paintable,
+    small_centre,
+)
 
 if TYPE_CHECKING:
     from epilf.style.job import Job
 
-Style = PathLike | Array
-
-MIN_SIDE = 32  # VGG halves a view four times, and the scores crop it first
-MAX_VIEW_PIXELS = 2048 * 2048
-_PREVIEW_SIDE = 256
-
 log = logging.getLogger(__name__)
+_geometries = Recent[Surfaces](1)
 
 
 def stylize(
     lightfield: LightFieldLike,
-    style: Style | list[Style] | tuple[Style, ...],
+    style: Style | list[Style] | tuple[Style, ...] | None = None,
     output: PathLike | None = None,
     *,
-    weights: PathLike | None = None,
-    preview: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> LightField:
-    """Paints a light field in the style of one or more images.
+    """Paints a light field in the style of one or more images, or from a painted keyframe.
 
     Args:
-        lightfield: a folder, an array `(rows, cols, height, width, 3)`, or a LightField.
+        lightfield: a path, an array `(rows, cols, height, width, 3)`, or a LightField.
         style: an image file or array, or several to blend.
         output: a folder for `view_RR_CC.png` and `run.json`. The same call resumes there.
-        weights: a local file of VGG weights, in place of the download.
-        preview: paint only the centre view, small, and save it as `preview.png`.
         progress: show a bar with the time left on standard error.
-        **options: those of `epilf.load`, and the fields of `StyleSettings`.
+        **options: those of `epilf.load`, the fields of `StyleSettings`, and
+            keyframe: in place of a style, the centre view as you painted it.
+            layout: also save the result in this layout; by default, that of a file that came in.
+            weights: a local file of VGG weights, in place of the download.
+            preview: paint only the centre view, small, and save it as `preview.png`.
 
     Returns:
         The stylised light field, in uint8.
     """
-    started = time.monotonic()
-    selection = Selection.take_from(options)
-    settings = StyleSettings.parse(**options)
-    sources = list(style) if isinstance(style, list | tuple) else [style]
-    styles = [read_picture(source) for source in sources]
-    settings.shares(len(styles))
-    original = load_selection(lightfield, selection)
-    if preview:
-        original = _small_centre(original)
-    require_paintable(original, describe(lightfield), settings.style_scale)
+    stylisation = Stylisation(lightfield, Request.parse(style, **options), progress)
+    return stylisation.run(None if output is None else Path(output))
 
-    if output is None:
-        job = _job(original, styles, settings, weights, None)
-        return _assembled(original, dict(_paint(job, {}, progress)))
-    with claimed(Path(output), original, started) as run:
-        if preview:
-            views = dict(_paint(_job(original, styles, settings, weights, None), {}, progress))
-            run.add_preview(views[0, 0])
-            return _assembled(original, views)
 
-        hashes = {
+class Stylisation:
+    """A request with its inputs read and checked. Nothing slow has happened yet."""
+
+    def __init__(self, lightfield: LightFieldLike, request: Request, progress: bool) -> None:
+        self._started, self._name = time.monotonic(), describe(lightfield)
+        self._request, self._progress = request, progress
+        self._styles = [read_picture(source) for source in request.pictures]
+        original = load_selection(lightfield, request.selection)
+        self._original = original = small_centre(original) if request.preview else original
+        most = MAX_VIEW_PIXELS if request.settings.method == "fast" else MAX_UNTILED_PIXELS
+        require_paintable(original, self._name, request.settings.style_scale, most)
+        if request.settings.keyframe:
+            name = describe(request.pictures[0])
+            self._styles = [fitted_keyframe(self._styles[0], original.size, name)]
+        self._hashes = {
             "views": digest([original.views, original.present], vars(original.order)),
-            "styles": digest(styles),
+            "styles": digest(self._styles),
         }
-        run.require_same("hashes", hashes)
-        job = _job(original, styles, settings, weights, run.earlier)
+
+    def run(self, output: Path | None) -> LightField:
+        if output is None:
+            return self._assembled(dict(self._paint(self._job(None), {})))
+        with claimed(output, self._original, self._started) as run:
+            if self._request.preview:
+                views = dict(self._paint(self._job(None), {}))
+                run.add_preview(views[0, 0])
+                return self._assembled(views)
+            job, views = self._job_for(run), run.done()
+            if finished := run.is_finished():
+                log.info("%s is already finished", output)
+            else:
+                run.begin(self._description(job))
+                for view, image in self._paint(job, views):
+                    run.add(view, image)
+                    views[view] = image
+            stylised = self._assembled(views)
+            if layout := self._extra_layout():
+                run.add_packed(stylised, layout)
+            if not finished:
+                run.mark(complete=True)
+        return stylised
+
+    def is_finished_in(self, output: Path) -> bool:
+        """Raises `OtherRunError` if the folder holds a run with other inputs or settings."""
+        run = RunFolder(output, self._original, self._started)
+        run.inspect()
+        if run.earlier:
+            self._job_for(run)
+        return run.is_finished() and run.earlier_layout() == self._extra_layout()
+
+    def _extra_layout(self) -> str | None:
+        came_as = self._original.layout.name
+        layout = self._request.layout or ("views" if came_as in layouts.FOLDER_LAYOUTS else came_as)
+        return None if layout == "views" else layout
+
+    def _job_for(self, run: RunFolder) -> "Job":
+        run.require_same("hashes", self._hashes)
+        job = self._job(run.earlier)
         run.require_same("settings", vars(job.settings))
-        hashes |= {"weights": job.backbone.digest, "settings": digest([], vars(job.settings))}
         run.require_same("hashes", {"weights": job.backbone.digest})
+        return job
 
-        views = run.done()
-        if len(views) == len(original.positions) and run.earlier and run.earlier["complete"]:
-            log.info("%s is already finished", output)
-            return _assembled(original, views)
-        run.begin(
-            {
-                "lightfield": describe(lightfield),
-                "styles": [describe(source) for source in sources],
-                "selection": vars(selection),
-                "backbone": job.backbone.name,
-                "settings": vars(job.settings),
-                "hashes": hashes,
-            }
-        )
-        for view, image in _paint(job, views, progress):
-            run.add(view, image)
-            views[view] = image
-        run.mark(complete=True)
-    return _assembled(original, views)
+    def _job(self, earlier: Record | None) -> "Job":
+        """Loads the network. A resumed run keeps what `auto` chose the first time."""
+        start_tensorflow()
+        from epilf.models.vgg_weights import load_backbone
+        from epilf.style.job import Job
 
+        settings, weights = self._request.settings, self._request.weights
+        if earlier and settings.backbone == "auto" and weights is None:
+            settings = dataclasses.replace(settings, backbone=earlier["settings"]["backbone"])
+        if earlier and settings.precision == "auto":
+            settings = dataclasses.replace(settings, precision=earlier["settings"]["precision"])
+        backbone = load_backbone(settings.backbone, weights)
+        precision = choose_precision(settings.precision) if settings.method == "fast" else "float32"
+        settings = dataclasses.replace(settings, backbone=backbone.name, precision=precision)
+        return Job(self._original, self._styles, backbone, settings)
 
-def require_paintable(lightfield: LightField, name: str, style_scale: float = 1) -> None:
-    height, width = lightfield.size
-    if min(height, width) < MIN_SIDE:
-        raise InputError(f"{name}: views of {width}x{height} are under {MIN_SIDE} pixels a side")
-    if height * width > MAX_VIEW_PIXELS:
-        raise InputError(
-            f"{name}: views of {width}x{height} are past the limit of {MAX_VIEW_PIXELS:,} pixels; "
-            "use --size or --crop"
-        )
-    if height * width * style_scale**2 > MAX_VIEW_PIXELS:
-        most = math.floor(10 * math.sqrt(MAX_VIEW_PIXELS / height / width)) / 10
-        raise SettingError(f"{name}: for views of this size, --style_scale can be at most {most}")
+    def _description(self, job: "Job") -> Record:
+        more_hashes = {"weights": job.backbone.digest, "settings": digest([], vars(job.settings))}
+        return {
+            "lightfield": self._name,
+            "styles": [describe(source) for source in self._request.pictures],
+            "selection": vars(self._request.selection),
+            "layout": self._extra_layout(),
+            "backbone": job.backbone.name,
+            "settings": vars(job.settings),
+            "hashes": self._hashes | more_hashes,
+        }
 
+    def _paint(self, job: "Job", done: dict[View, Array]) -> Iterator[tuple[View, Array]]:
+        from epilf.inference.estimators import surface_disparity
+        from epilf.style.fast import FastMethod
+        from epilf.style.sequential import SequentialMethod
 
-def _small_centre(lightfield: LightField) -> LightField:
-    longer, shorter = max(lightfield.size), min(lightfield.size)
-    side = min(longer, max(_PREVIEW_SIDE, math.ceil(MIN_SIDE * longer / shorter)))
-    return load_selection(lightfield.views[lightfield.reference][None, None], Selection(size=side))
+        log.info("%r: method %s, on %s", job.lightfield, job.settings.method, job.backbone.name)
+        method: FastMethod | SequentialMethod
+        if job.settings.method == "fast":
+            surfaces = _geometries.get(
+                self._hashes["views"], lambda: Surfaces.covering(job.lightfield, surface_disparity)
+            )
+            method = FastMethod(job, surfaces)
+        else:
+            if done:
+                log.info("Carrying on after %d finished views", len(done))
+            method = SequentialMethod(job, done)
+        with progress_bar("Painting", method.work, self._progress) as advance:
+            yield from method.paint(advance)
 
-
-def _job(
-    lightfield: LightField,
-    styles: list[Array],
-    settings: StyleSettings,
-    weights: PathLike | None,
-    earlier: Record | None,
-) -> "Job":
-    """Loads the network. A resumed run keeps what `auto` chose the first time."""
-    start_tensorflow()
-    from epilf.models.vgg_weights import load_backbone
-    from epilf.style.job import Job
-
-    if earlier and settings.backbone == "auto" and weights is None:
-        settings = dataclasses.replace(settings, backbone=earlier["settings"]["backbone"])
-    if earlier and settings.precision == "auto":
-        settings = dataclasses.replace(settings, precision=earlier["settings"]["precision"])
-    backbone = load_backbone(settings.backbone, weights)
-    precision = choose_precision(settings.precision) if settings.method == "fast" else "float32"
-    settings = dataclasses.replace(settings, backbone=backbone.name, precision=precision)
-    return Job(lightfield, styles, backbone, settings)
-
-
-def _paint(job: "Job", done: dict[View, Array], progress: bool) -> Iterator[tuple[View, Array]]:
-    from epilf.style.fast import FastMethod
-    from epilf.style.sequential import SequentialMethod
-
-    log.info("%r: method %s, on %s", job.lightfield, job.settings.method, job.backbone.name)
-    method: FastMethod | SequentialMethod
-    if job.settings.method == "fast":
-        method = FastMethod(job, Surfaces.covering(job.lightfield, estimate_disparity))
-    else:
-        if done:
-            log.info("Carrying on after %d finished views", len(done))
-        method = SequentialMethod(job, done)
-    with progress_bar("Painting", method.work, progress) as advance:
-        yield from method.paint(advance)
-
-
-def _assembled(original: LightField, views: dict[View, Array]) -> LightField:
-    stylised = np.zeros(original.views.shape, np.uint8)
-    while views:
-        view, image = views.popitem()
-        stylised[view] = image
-    return dataclasses.replace(original, views=stylised)
+    def _assembled(self, views: dict[View, Array]) -> LightField:
+        stylised = np.zeros(self._original.views.shape, np.uint8)
+        while views:
+            view, image = views.popitem()
+            stylised[view] = image
+        return dataclasses.replace(self._original, views=stylised, gains={})

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from epilf.errors import SettingError
 from epilf.io import atomic
-from epilf.training.scenes import scene
-from epilf.workflows.loading import save
+from epilf.training.scenes import varied_scene
+from epilf.workflows.saving import save
 from epilf.workflows.selection import Selection
 
 
@@ -15,13 +15,13 @@ def write_scenes(
     scenes: int,
     size: int,
     views: str,
-    disparity_range: Sequence[str | float] = (-2, 2),
+    disparity_range: Sequence[str | float] | None = None,
     seed: int = 0,
 ) -> Iterator[Path]:
     """Yields each scene's folder once it is whole."""
     grid = Selection.parse(views=views).views or (9, 9)
     try:
-        low, high = map(float, disparity_range)
+        low, high = map(float, disparity_range or (0, 0))
     except ValueError as error:
         raise SettingError("--disparity_range must be two numbers, such as -8,4") from error
     if scenes < 1 or seed < 0:
@@ -29,5 +29,6 @@ def write_scenes(
     atomic.require_empty(output)
     for number in range(seed, seed + scenes):
         folder = output / f"scene_{number:04d}"
-        save(scene(number, grid, (size, size), (low, high)), folder, "benchmark")
+        ends = (low, high) if disparity_range else None
+        save(varied_scene(number, grid, (size, size), ends), folder, "benchmark")
         yield folder

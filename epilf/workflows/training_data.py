@@ -69,7 +69,7 @@ def _mask_file(root: Path, scene: Path) -> Path | None:
 
 
 def _scene(folder: Path, mask: Path | None, views: int) -> LightField:
-    scene = load(folder)
+    scene = load(folder, flip="none")  # true disparity fixes the order
     centre = scene.grid[0] // 2, scene.grid[1] // 2
     needed = set(map(tuple, (stack_steps(views) + centre).reshape(-1, 2).tolist()))
     if not needed <= set(scene.positions) or centre not in scene.disparity:

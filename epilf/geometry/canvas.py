@@ -5,7 +5,7 @@ import numpy as np
 
 from epilf.geometry.surfaces import Surfaces
 from epilf.geometry.warp import parallax, warp_some
-from epilf.lightfield import Array, View, step_between
+from epilf.lightfield import Array, Place, step_between
 
 _OUTLINE_SHEAR = 1.0  # pixels
 _OUTLINE_SIGMA = 0.6
@@ -17,7 +17,7 @@ class Canvas:
         self._kernel = kernel
         self.paint: list[Array] = []  # one image for each key view painted so far
 
-    def draw(self, view: View) -> Array:
+    def draw(self, view: Place) -> Array:
         """Takes each pixel from the earliest key view that sees it, with one resampling."""
         disparity = self._surfaces.disparity(view)
         image = np.zeros_like(self.paint[0])

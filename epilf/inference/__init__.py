@@ -1,0 +1,1 @@
+"""Running trained disparity networks on whole light fields, and exporting them."""

@@ -1,0 +1,74 @@
+"""EPINET and its variants, on the centre of a light field, at the views' full size."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from epilf.errors import InputError
+from epilf.geometry.resample import to_grey
+from epilf.lightfield import Array, Grid, LightField, View
+from epilf.models.checkpoint import Checkpoint
+from epilf.models.epi import STREAMS, ContrastScaling, EpiStacks, stack_steps
+from epilf.models.epinet import BORDER
+from epilf.models.image_ops import Tensor
+
+_STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 64
+
+
+class EpinetEstimator:
+    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
+        self._spec = spec = checkpoint.spec
+        # Scaling looks around each pixel, so it is done before the views are cut into strips.
+        bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False))
+        self.network = bare.network(source)
+        stacks = [tf.TensorSpec((1, None, None, spec.views))] * len(STREAMS)
+        self._map = tf.function(self._run, [stacks], autograph=False)
+
+    def estimate(self, lightfield: LightField, view: View, crisp: bool = False) -> Array:
+        places = (stack_steps(self._spec.views) + view).tolist()
+        stacks = [
+            np.dstack([to_grey(lightfield.evened((row, col))) for row, col in stack])[None] / 255
+            for stack in places
+        ]
+        return np.asarray(self._map(stacks))
+
+    def require_views(self, lightfield: LightField, view: View, name: str) -> None:
+        count, (rows, cols) = self._spec.views, lightfield.grid
+        needed = set(map(tuple, (stack_steps(count) + view).reshape(-1, 2).tolist()))
+        if lacking := needed - set(lightfield.positions):
+            raise InputError(
+                f"{name}: {self._spec.name} needs the row, column and diagonals of {count}x{count} "
+                f"views around the one it maps, and this grid of {rows}x{cols} lacks "
+                f"{len(lacking)} of those; use --model=default"
+            )
+
+    def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
+        """From one uint8 light field `(rows, cols, height, width, 3)` to its centre's map."""
+        if min(grid) < (count := self._spec.views):
+            raise InputError(f"this {self._spec.name} needs --views of at least {count}x{count}")
+        return lambda views: self._map(EpiStacks(count)(views[None]))
+
+    def _run(self, stacks: list[Tensor]) -> Tensor:
+        if self._spec.input_scaling:
+            stacks = [ContrastScaling()(stack) for stack in stacks]
+        height, width = tf.unstack(tf.shape(stacks[0])[1:3])
+        count = -(-height // tf.maximum(_STRIP_PIXELS // width, _FEWEST_STRIP_ROWS))
+        rows = -(-height // count)
+
+        def strip(top: Tensor) -> Tensor:
+            return self.network([_strip(stack, top, rows) for stack in stacks])[0, ..., 0]
+
+        strips = tf.map_fn(
+            strip, rows * tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1
+        )
+        return tf.reshape(strips, (-1, width))[:height]
+
+
+def _strip(stack: Tensor, top: Tensor, rows: Tensor) -> Tensor:
+    """With its border. Beyond the frame the edge repeats: a mirror image would move backwards."""
+    for axis, start, stop in ((1, top, top + rows), (2, 0, tf.shape(stack)[2])):
+        places = tf.range(start - BORDER, stop + BORDER)
+        stack = tf.gather(stack, tf.clip_by_value(places, 0, tf.shape(stack)[axis] - 1), axis=axis)
+    return stack

@@ -1,0 +1,50 @@
+"""From what `--model` names to something that gives disparity maps."""
+
+import functools
+from pathlib import Path
+
+from epilf.errors import InputError
+from epilf.inference.epinet_estimator import EpinetEstimator
+from epilf.inference.sweep_estimator import SweepEstimator
+from epilf.io.images import PathLike
+from epilf.lightfield import Array, LightField, View
+from epilf.models.epinet import DISPARITY_LIMIT
+from epilf.models.presets import find_checkpoint, locate
+from epilf.models.spec import DEFAULT
+
+Estimator = EpinetEstimator | SweepEstimator
+
+
+def load_estimator(model: PathLike = DEFAULT) -> Estimator:
+    """Built and traced once, for as long as the file stays the same."""
+    path = locate(model).resolve()
+    return _load(path, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(8)
+def _load(path: Path, modified: int) -> Estimator:
+    checkpoint = find_checkpoint(path)
+    if checkpoint.spec.name == DEFAULT:
+        return SweepEstimator(checkpoint.network(path))
+    return EpinetEstimator(checkpoint, path)
+
+
+def surface_disparity(lightfield: LightField, view: View) -> Array:
+    """The default model's map for warping with: no pixel lies between two surfaces."""
+    return load_estimator().estimate(lightfield, view, crisp=True)
+
+
+def require_suitable(estimator: Estimator, lightfield: LightField, view: View, name: str) -> None:
+    """Beyond its range an EPINET gives a map that looks sound and is wrong."""
+    if isinstance(estimator, SweepEstimator):
+        return
+    estimator.require_views(lightfield, view, name)
+    judge = load_estimator()
+    assert isinstance(judge, SweepEstimator)
+    low, high = judge.disparity_range(lightfield, view)
+    if (largest := max(-low, high)) > DISPARITY_LIMIT:
+        size = int(max(lightfield.size) * 0.85 * DISPARITY_LIMIT / largest)
+        raise InputError(
+            f"{name}: its disparity runs from {low:.1f} to {high:.1f}, beyond EPINET's range of "
+            f"{DISPARITY_LIMIT:g} either way; use --model=default, or --size={size}"
+        )

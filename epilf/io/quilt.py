@@ -1,0 +1,125 @@
+"""Looking Glass quilts: one row of views, tiled from the bottom left, rightward and upward.
+
+The name `garden_qs8x6a0.75.png` gives the columns, the rows, and a view's true width over height.
+"""
+
+import logging
+import math
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from epilf.errors import InputError, OutputError
+from epilf.io import source
+from epilf.io.images import write_image
+from epilf.io.limits import require_grid, require_pixels
+from epilf.lightfield import Array, Grid, Layout, LightField, View, nearest
+
+_TAG = re.compile(r"[_ -]?qs([0-9]+)x([0-9]+)(?:a([0-9]+(?:[.,][0-9]+)?))?", re.IGNORECASE)
+_ASPECTS = (0.1, 10)
+_THUMBNAIL = 12  # pixels a side
+_ALIKE = 0.8  # correlation between neighbouring tiles
+
+log = logging.getLogger(__name__)
+
+
+def named_tiles(path: Path) -> Grid | None:
+    tag = _TAG.search(path.stem)
+    return (int(tag[2]), int(tag[1])) if tag else None
+
+
+def named_aspect(path: Path) -> float | None:
+    if not (tag := _TAG.search(path.stem)) or not tag[3]:
+        return None
+    if not _ASPECTS[0] <= (aspect := float(tag[3].replace(",", "."))) <= _ASPECTS[1]:
+        raise InputError(f"{path}: the aspect in its name, {aspect:g}, is not a display's")
+    return aspect
+
+
+def tagged(path: Path, tiles: Grid, aspect: float) -> Path:
+    """`path`, with the tag that Looking Glass software reads the layout from."""
+    tag = f"_qs{tiles[1]}x{tiles[0]}a{round(aspect, 3):g}"
+    is_tagged = (named_tiles(path), named_aspect(path)) == (tiles, round(aspect, 3))
+    return path if is_tagged else path.with_name(_TAG.sub("", path.stem) + tag + path.suffix)
+
+
+def open_quilt(path: Path, image: Array, tiles: Grid) -> source.Source:
+    require_grid(tiles, path)
+    if not 0 < tiles[0] <= image.shape[0] or not 0 < tiles[1] <= image.shape[1]:
+        raise InputError(f"{path}: cannot be cut into {tiles[0]} rows of {tiles[1]} tiles")
+    views = _cut(image, tiles)
+    (height, width), aspect = views[0].shape[:2], named_aspect(path)
+    if aspect and abs(width / aspect - height) > max(
+        1, 0.005 * height
+    ):  # beyond the name's rounding
+        height = max(1, round(width / aspect))
+    require_pixels(height * width, path)
+
+    def read(view: View) -> Array:
+        tile = views[view[1]][..., :3]
+        kernel = cv2.INTER_AREA if height < len(tile) else cv2.INTER_CUBIC
+        return cv2.resize(tile, (width, height), interpolation=kernel)
+
+    labels = {(0, index): f"tile {index} of {path}" for index in range(len(views))}
+    grid, layout = (1, len(views)), Layout("quilt", tiles)
+    return source.Source(str(path), grid, height * width, labels, read, layout)
+
+
+def looks_tiled(image: Array, tiles: Grid) -> bool:
+    """Whether each tile is much like the next."""
+    if math.prod(tiles) < 2 or image.shape[0] < tiles[0] or image.shape[1] < tiles[1]:
+        return False
+    size = (_THUMBNAIL, _THUMBNAIL)
+    small = [cv2.resize(tile, size, interpolation=cv2.INTER_AREA) for tile in _cut(image, tiles)]
+    shapes = np.array(small, np.float32)
+    shapes = (shapes - shapes.mean((1, 2), keepdims=True)).reshape(len(small), -1)
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-9
+    return bool(np.quantile((shapes[1:] * shapes[:-1]).sum(1), 0.2) > _ALIKE)
+
+
+def _cut(image: Array, tiles: Grid) -> list[Array]:
+    """Pixels that are left over lie at the top and the right."""
+    height, width = image.shape[0] // tiles[0], image.shape[1] // tiles[1]
+    return [
+        image[len(image) - (row + 1) * height :][:height, col * width : (col + 1) * width]
+        for row, col in np.ndindex(tiles)
+    ]
+
+
+def quilt_path(path: Path, lightfield: LightField) -> Path:
+    aspect = named_aspect(path) or lightfield.size[1] / lightfield.size[0]
+    if abs(lightfield.size[1] / aspect - lightfield.size[0]) > 1:
+        aspect = lightfield.size[1] / lightfield.size[0]
+    return tagged(path, _tiles_for(lightfield, path), aspect)
+
+
+def _tiles_for(lightfield: LightField, path: Path) -> Grid:
+    """As the name asks, or as it came in, or else the quilt that is nearest to a square."""
+    count, (height, width) = lightfield.grid[1], lightfield.size
+    if (named := named_tiles(path)) and math.prod(named) != count:
+        raise OutputError(
+            f"{path}: its name asks for {math.prod(named)} views, but a row has {count}; "
+            "epilf render --kind=quilt draws new ones"
+        )
+    known = named or lightfield.layout.tiles
+    if known and math.prod(known) == count:
+        return known
+    choices = [(count // cols, cols) for cols in range(1, count + 1) if not count % cols]
+    return min(choices, key=lambda tiles: abs(math.log(tiles[0] * height / tiles[1] / width)))
+
+
+def write_quilt(lightfield: LightField, path: Path) -> None:
+    """A display cannot skip a view, so the nearest stands in for a missing one."""
+    (rows, cols), (height, width) = _tiles_for(lightfield, path), lightfield.size
+    row, positions = lightfield.reference[0], lightfield.positions
+    if lightfield.grid[0] > 1:
+        log.info("A quilt holds one row of views: this is the middle one of %d", lightfield.grid[0])
+    views = [lightfield.views[nearest(positions, (row, col))] for col in range(rows * cols)]
+    if lightfield.layout.name == "quilt" and lightfield.order.flip in ("cols", "both"):
+        views.reverse()
+    image = np.empty((rows * height, cols * width, 3), lightfield.views.dtype)
+    for tile, view in zip(_cut(image, (rows, cols)), views, strict=True):
+        tile[:] = view
+    write_image(path, image)

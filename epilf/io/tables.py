@@ -1,0 +1,64 @@
+"""CSV files, as spreadsheets save them and as they can safely open them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from epilf.errors import InputError
+from epilf.io.atomic import write_bytes
+
+_MAX_BYTES = 20_000_000
+_DELIMITERS = ",;\t|"
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Table(NamedTuple):
+    columns: list[str]  # in lower case, with underscores
+    header_line: int
+    rows: dict[int, list[str]]  # by the line that each starts on; none is empty
+
+
+def read_table(path: Path, key: str) -> Table:
+    """The header is the first row with the column `key`, which also shows the delimiter."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path}: past the limit of {_MAX_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        table, line = None, 1
+        try:
+            for cells in ([cell.strip() for cell in row] for row in reader):
+                columns = [re.sub(r"[\s_-]+", "_", cell.lower()).strip("_") for cell in cells]
+                columns = [key if name.replace("_", "") == key else name for name in columns]
+                if table is None and key in columns and sum(map(bool, columns)) > 1:
+                    table = Table(columns, line, {})
+                elif table and any(cells) and columns != table.columns:
+                    table.rows[line] = cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path}: line {line}: {error}") from error
+        if table:
+            return table
+    raise InputError(f"{path}: no header row names the column {key!r} and another")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Text is always quoted, and an apostrophe keeps it from being taken for a formula."""
+
+    def inert(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+        return f"'{value}" if risky else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(columns)
+    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
+    write_bytes(path, text.getvalue().encode(errors="replace"))

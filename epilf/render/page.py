@@ -1,0 +1,66 @@
+"""The interactive page: the files in `viewer/`, with the views packed into them."""
+
+import base64
+import json
+import string
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epilf.io.images import encode
+from epilf.lightfield import Array, LightField, to_uint8
+from epilf.render.colour import coloured, grey_levels, shown_range
+from epilf.runtime import core_count
+
+_BYTES_A_LIGHT_FIELD = 9_500_000  # of JPEG; base64 adds a third
+_QUALITIES = range(90, 0, -5)
+
+
+class Exhibit(NamedTuple):
+    name: str
+    lightfield: LightField
+    disparity: Array
+
+
+def page(exhibits: Sequence[Exhibit]) -> str:
+    folder = resources.files("epilf.render") / "viewer"
+    html, style, script = (
+        (folder / f"viewer.{end}").read_text("utf-8") for end in ("html", "css", "js")
+    )
+    # With no "<" in it, nothing in the data can end its element.
+    data = json.dumps([_packed(exhibit) for exhibit in exhibits]).replace("<", "\\u003c")
+    return string.Template(html).substitute(style=style, script=script, data=data)
+
+
+def _packed(exhibit: Exhibit) -> dict[str, Any]:
+    lightfield, ends = exhibit.lightfield, shown_range(exhibit.disparity)
+    positions = lightfield.positions
+
+    def jpeg(view: tuple[int, int], quality: int) -> bytes:
+        return encode(to_uint8(lightfield.evened(view)), ".jpg", quality)
+
+    allowed = _BYTES_A_LIGHT_FIELD / len(positions)
+    quality = next(
+        (q for q in _QUALITIES if len(jpeg(lightfield.reference, q)) <= allowed), _QUALITIES[-1]
+    )
+    with ThreadPoolExecutor(core_count()) as pool:
+        images = list(pool.map(lambda view: _address("jpeg", jpeg(view, quality)), positions))
+    levels = np.dstack([grey_levels(exhibit.disparity, ends)] * 3)
+    return {
+        "name": exhibit.name,
+        "grid": lightfield.grid,
+        "size": lightfield.size,
+        "reference": lightfield.reference,
+        "positions": positions,
+        "images": images,
+        "range": ends,
+        "levels": _address("png", encode(levels)),
+        "coloured": _address("jpeg", encode(coloured(exhibit.disparity, ends), ".jpg")),
+    }
+
+
+def _address(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"

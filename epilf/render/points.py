@@ -1,0 +1,36 @@
+"""A view as a coloured point cloud."""
+
+from pathlib import Path
+
+import numpy as np
+
+from epilf.geometry.depth import depth_metres
+from epilf.geometry.warp import pixel_grid
+from epilf.io.atomic import write_bytes
+from epilf.lightfield import Array, LightField, to_uint8
+from epilf.render.colour import shown_range
+
+_RELIEF = 0.4  # of the longer side: the depth of an uncalibrated scene
+
+
+def write_points(path: Path, lightfield: LightField, disparity: Array) -> None:
+    """A binary PLY: x to the right, y up, z towards the camera. In metres, if calibrated."""
+    centred = (pixel_grid(*lightfield.size) - (np.array(lightfield.size[::-1]) - 1) / 2) * (1, -1)
+    centred /= max(lightfield.size)
+    if camera := lightfield.calibration:
+        depth = depth_metres(disparity, camera)[..., None]
+        with np.errstate(invalid="ignore"):
+            places = np.dstack(
+                [centred * depth * camera.sensor_size_mm / camera.focal_length_mm, -depth]
+            )
+    else:
+        low, high = shown_range(disparity)
+        places = np.dstack([centred, _RELIEF * (disparity - high) / (high - low)])
+    finite = np.isfinite(places).all(2)
+    points = np.empty(finite.sum(), [("place", "<f4", 3), ("colour", "u1", 3)])
+    points["place"] = places[finite]
+    points["colour"] = to_uint8(lightfield.image(lightfield.reference))[finite]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header += [f"property float {axis}" for axis in "xyz"]
+    header += [f"property uchar {colour}" for colour in ("red", "green", "blue")]
+    write_bytes(path, "\n".join([*header, "end_header\n"]).encode() + points.tobytes())

@@ -1,0 +1,87 @@
+"""Settling a source's view order: from the user's flags, its record, or the views themselves."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+from epilf.errors import InputError
+from epilf.geometry import exposure
+from epilf.geometry.orientation import Evidence, examine
+from epilf.io.source import Source
+from epilf.lightfield import Array, View, ViewOrder, nearest, to_float
+from epilf.progress import notes
+from epilf.workflows.selection import Selection
+
+_REACH = 4  # views examined on each side
+_LEAST_SIDE = 32
+_LEANING = 2.0  # standard deviations
+_ORDER_IS_DEFINED = ("benchmark", "quilt")
+
+
+def settle_order(
+    stored: Source, selection: Selection, read: Callable[[View], Array], pool: Executor
+) -> ViewOrder:
+    transpose = stored.order.transpose if selection.transpose is None else selection.transpose
+    usual = ViewOrder(selection.flip or stored.order.flip, transpose)
+    if selection.flip or stored.examined:
+        return usual
+    evidence = _evidence(stored, read, pool)
+    if selection.transpose not in (None, evidence.transpose):
+        return usual
+    orders = evidence.orders()
+    plain = [ViewOrder(flip, evidence.transpose) for flip in (usual.flip, "none")]
+    found = next((order for order in plain if order in orders), max(orders, key=evidence.support))
+    if len(orders) > 1 and evidence.has_depth and evidence.support(found) < _LEANING:
+        other = max((order for order in orders if order != found), key=evidence.support)
+        if found != usual:
+            raise InputError(
+                f"{stored.name}: the views do not run the usual way, but do not show how they do; "
+                f"pass {found} or {other}, whichever puts near things nearest"
+            )
+        if stored.layout.name not in _ORDER_IS_DEFINED:
+            notes.warning(
+                "%s: the view order is unclear; if depth is inside out, pass %s", stored.name, other
+            )
+    if found != ViewOrder():
+        notes.warning("%s: read with %s, as its views show", stored.name, found)
+    return found
+
+
+def _evidence(stored: Source, read: Callable[[View], Array], pool: Executor) -> Evidence:
+    centre = nearest(stored.labels, (stored.grid[0] // 2, stored.grid[1] // 2))
+
+    def attempt(view: View) -> Array | None:
+        with contextlib.suppress(InputError):  # the job reports it, if it needs this view
+            return read(view)
+        return None
+
+    def cross(through: View) -> dict[View, Array]:
+        wanted = [
+            view
+            for view in stored.labels
+            if (view[0] == through[0] or view[1] == through[1])
+            and math.dist(view, through) <= _REACH
+        ]
+        pairs = zip(wanted, pool.map(attempt, wanted), strict=True)
+        views = {view: image for view, image in pairs if image is not None}
+        shape = views[through].shape if through in views else None
+        return {view: image for view, image in views.items() if image.shape == shape}
+
+    views = cross(centre)
+    if len(views) < 2 or min(views[centre].shape[:2]) < _LEAST_SIDE:
+        return Evidence(False)
+    thumbnails = {view: exposure.thumbnail(image) for view, image in views.items()}
+    lit = views.keys() - exposure.dark_views(thumbnails, centre)
+    gains, centre = exposure.gains(thumbnails, centre), nearest(lit, centre)
+
+    def line(axis: int) -> dict[int, Array]:
+        on_it = [view for view in lit if view[1 - axis] == centre[1 - axis]]
+        return {v[axis] - centre[axis]: _evened(views[v], gains.get(v)) for v in sorted(on_it)}
+
+    return examine(line(0), line(1), pool)
+
+
+def _evened(stored: Array, gain: float | None) -> Array:
+    """In a stored type still: only a few lines of each view are made into floats."""
+    return stored if gain is None else to_float(stored) * (gain / 255)

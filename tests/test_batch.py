@@ -1,0 +1,178 @@
+import csv
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from processes import started, wait_for
+
+import epilf
+from epilf.errors import InputError, OutputError
+from epilf.io import lock
+from epilf.workflows import batch_job
+from epilf.workflows.job_file import read_jobs
+
+
+@pytest.fixture
+def jobs(tmp_path, scene_folder, style_file):
+    def write(text):
+        (tmp_path / "jobs.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "jobs.csv"
+
+    return write
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def states(rows):
+    return {row["name"]: row["state"] for row in rows}
+
+
+def views_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("[!.]*/view_*.png")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lightfield,style,style_scale,original_colors\nscene,style.png,0.5,true\n",
+        "\ufeffMy jobs;;\r\n\r\nLight Field;STYLE;Style scale;--original_colors;\r\n;;\r\n"
+        ' scene ;"style.png";0,5;YES;\r\n',
+        "sep=\t\nstyle\tlightfield\tstyle-scale\toriginal_colors\tseed\n.\\style.png\tscene/\t.5\t1\n",
+    ],
+)
+def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(jobs, out, scene_folder, text):
+    (job,) = read_jobs(jobs(text), out, {})
+    assert (job.name, job.lightfield) == ("scene_style", scene_folder)
+    assert (job.request.settings.style_scale, job.request.settings.original_colors) == (0.5, True)
+
+
+def test_all_mistakes_are_reported_at_once_before_any_work(jobs, out):
+    text = """lightfield,style,name,seed,method,sise
+scene,style.png,good
+nowhere,none.png,a
+scene,style.png,../up,many,best
+scene,style.png,GOOD
+scene,,summary.csv,,,,stray
+"""
+    with pytest.raises(InputError) as refusal:
+        epilf.batch(jobs(text), out)
+    for mistake in [
+        "1: no flag is named 'sise'; did you mean size",
+        "3: .*nowhere", "3: .*none.png",
+        "4: the name '../up'", "4: seed is 'many'", "4: --method is 'best'",
+        "5: .*also that of line 2",
+        "6: --style is required", "6: .*the summary's", "6: 'stray' is under no heading",
+    ]:  # fmt: skip
+        assert refusal.match(f"line {mistake}")
+    assert "line 2:" not in str(refusal.value)
+    assert not out.exists()
+
+
+def test_a_failed_job_stops_no_other_and_text_stays_text(jobs, out, command, scene_folder, quick):
+    shutil.copytree(scene_folder, broken := scene_folder.with_name("broken"))
+    (broken / "view_00_00.png").write_bytes(b"")
+    path = jobs("lightfield,style,name\nbroken,style.png,=1+1\nscene,style.png\n")
+    flags = [f"--{name}={value}" for name, value in quick.items() if name != "progress"]
+    status, shown, _ = command("batch", path, f"--output={out}", *flags)
+    failed, done = csv.DictReader((out / "summary.csv").read_text().splitlines())
+    assert (status, failed["name"], failed["state"], done["state"]) == (
+        1,
+        "'=1+1",
+        "failed",
+        "done",
+    )
+    assert "view_00_00.png" in failed["cause"]
+    assert failed["cause"] in shown
+    alone = epilf.stylize(scene_folder, scene_folder.with_name("style.png"), **quick)
+    np.testing.assert_array_equal(epilf.load(out / "scene_style").views, alone.views)
+
+
+def test_a_second_run_skips_redoes_and_keeps_old_results_until_then(jobs, out, quick, monkeypatch):
+    text = "lightfield,style,name,seed\nscene,style.png,same,1\nscene,style.png,other,{}\n"
+    epilf.batch(jobs(text.format(1)), out, **quick)
+    before = views_in(out)
+    (out / "other" / "notes.txt").write_text("mine")
+
+    def full_disk(path, data, write=Path.write_bytes):
+        if path.name.endswith("view_01_00.png"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", full_disk)
+        rows = epilf.batch(jobs(text.format(2)), out, **quick)
+    assert states(rows) == {"same": "skipped", "other": "failed"}
+    assert "No space left" in rows[1]["cause"]
+    assert views_in(out) == before
+
+    assert states(epilf.batch(jobs(text.format(2)), out, **quick)) == {
+        "same": "skipped",
+        "other": "done",
+    }
+    assert {path.parent.name for path, data in views_in(out).items() if data != before[path]} == {
+        "other"
+    }
+    assert (out / "other" / "notes.txt").read_text() == "mine"
+
+
+def test_a_swap_that_was_cut_short_is_finished(jobs, out, quick, monkeypatch):
+    text = "lightfield,style,name,seed\nscene,style.png,a,{}\n"
+    epilf.batch(jobs(text.format(1)), out, **quick)
+    with monkeypatch.context() as patch:
+        patch.setattr(batch_job, "_finish_swap", None)
+        assert states(epilf.batch(jobs(text.format(2)), out, **quick)) == {"a": "failed"}
+    assert states(epilf.batch(jobs(text.format(2)), out, **quick)) == {"a": "skipped"}
+    assert json.loads((out / "a" / "run.json").read_text())["settings"]["seed"] == 2
+
+
+def test_other_work_in_the_output_folder_is_safe(jobs, out, quick):
+    path = jobs("lightfield,style,name\nscene,style.png,thesis\n")
+    (out / "thesis").mkdir(parents=True)
+    (out / "thesis" / "chapter.tex").write_text("")
+    with lock.held(out), pytest.raises(OutputError, match="another epilf command"):
+        epilf.batch(path, out, **quick)
+    assert "already holds chapter.tex" in epilf.batch(path, out, **quick)[0]["cause"]
+    assert [path.name for path in (out / "thesis").iterdir()] == ["chapter.tex"]
+
+
+def test_a_cluster_gives_local_results_though_a_worker_and_the_batch_are_killed(
+    jobs, out, tmp_path, random_vgg16
+):
+    rows = "".join(f"scene,style.png,job{seed},{seed}\n" for seed in range(4))
+    path = jobs(f"lightfield,style,name,seed\n{rows}")
+    options = {"weights": random_vgg16, "method": "paper", "first_iterations": 20, "iterations": 10}
+    epilf.batch(path, tmp_path / "local", progress=False, **options)
+
+    found_at, quiet = tmp_path / "scheduler.json", ["--host=127.0.0.1", "--no-dashboard"]
+    quiet += ["--dashboard-address=127.0.0.1:0", f"--scheduler-file={found_at}"]
+    processes = [started("-m", "dask", "scheduler", "--port=0", *quiet)]
+    try:
+        wait_for(lambda: found_at.exists() and found_at.read_text().rstrip().endswith("}"))
+        address = json.loads(found_at.read_text())["address"]
+        worker = ["-m", "dask", "worker", "--nthreads=1", "--no-nanny", "--memory-limit=0", *quiet]
+        processes += [started(*worker), started(*worker)]
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        processes.append(
+            started(
+                "-m", "epilf", "batch", path, f"--output={out}", f"--scheduler={address}", *flags
+            )
+        )
+        wait_for(lambda: len({view.parent for view in out.glob(".work/*/draft/view_*.png")}) == 2)
+        processes[1].kill()
+        wait_for(lambda: (out / "summary.csv").read_text().count('"done"') >= 2)
+        processes[-1].kill()
+        processes[-1].wait()
+        again = states(epilf.batch(path, out, scheduler=address, progress=False, **options))
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert {"skipped"} <= set(again.values()) <= {"skipped", "done"}
+    assert views_in(out) == views_in(tmp_path / "local")
+    assert len(views_in(out)) == 24

@@ -1,0 +1,184 @@
+import json
+import zipfile
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import epilf
+from epilf.errors import InputError, SettingError
+from epilf.geometry.depth import depth_metres
+from epilf.geometry.flow import deepflow
+from epilf.geometry.tiling import tiles
+from epilf.inference import sweep_estimator
+from epilf.io.images import read_pfm, write_pfm
+from epilf.metrics.benchmark import benchmark_scores, scored
+from epilf.training.camera import Camera
+from epilf.training.scenes import Traits, scene
+
+
+def mean_error(disparity, truth):
+    return scored(np.abs(disparity - truth)).mean()
+
+
+@pytest.mark.parametrize(
+    ("grid", "view", "span", "traits"),
+    [
+        ((9, 9), (4, 4), (-8, 4), Traits()),
+        ((9, 9), (4, 4), (-2, 2), Traits(thin=1)),
+        ((9, 9), (4, 4), (-2, 2), Traits(camera=Camera(noise=15))),
+        ((9, 9), (0, 0), (-2, 2), Traits()),
+        ((1, 9), (0, 4), (-2, 2), Traits()),
+        ((2, 2), (0, 0), (-20, 5), Traits()),
+    ],
+    ids=["wide", "thin", "noisy", "corner", "row", "pair"],
+)
+def test_the_default_model_beats_deepflow(grid, view, span, traits):
+    made = scene(5, grid, (128, 160), span, traits)
+    flow = deepflow(made.image(view), made.image((view[0], view[1] + 1)))
+    ours = mean_error(epilf.estimate_disparity(made, view=view), made.disparity[view])
+    assert ours < 0.6 * mean_error(-flow[..., 0], made.disparity[view])
+
+
+@pytest.mark.parametrize(("views", "mse", "badpix"), [("9x9", 0.6, 1.5), ("3x3", 1, 8)])
+def test_the_default_model_on_cotton(data, views, mse, badpix):
+    disparity = epilf.estimate_disparity(data / "cotton", views=views)
+    scores = benchmark_scores(disparity, read_pfm(data / "cotton" / "gt_disp_lowres.pfm"), {})
+    assert scores["mse_x100"] < mse
+    assert scores["badpix_0.07"] < badpix
+
+
+def test_the_back_wall_of_lego_knights_comes_out_farthest(data):
+    disparity = epilf.estimate_disparity(data / "lego_knights")
+    assert np.median(disparity[10:50]) < np.median(disparity[200:]) - 0.5
+
+
+@pytest.mark.parametrize("contrast", [0, 255])
+def test_views_that_are_all_alike_have_no_depth(contrast):
+    view = np.random.default_rng(0).integers(0, contrast + 1, (40, 40, 3), np.uint8)
+    assert not epilf.estimate_disparity(np.broadcast_to(view, (3, 3, 40, 40, 3))).any()
+
+
+def test_a_flat_scene_is_flat():
+    disparity = epilf.estimate_disparity(scene(1, (5, 5), (64, 64), (0.7, 0.7)))
+    np.testing.assert_allclose(scored(disparity), 0.7, atol=0.07)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 300), (17, 16)])
+def test_any_size_gives_a_finite_map_of_that_size(size):
+    views = np.random.default_rng(0).integers(100, 200, (2, 3, *size, 3), np.uint8)
+    disparity = epilf.estimate_disparity(views)
+    assert disparity.shape == size
+    assert np.isfinite(disparity).all()
+
+
+def test_tiled_disparity_equals_untiled(monkeypatch):
+    made = scene(2, (3, 3), (60, 1000), (-2, 2))
+    whole = epilf.estimate_disparity(made)
+    monkeypatch.setattr(sweep_estimator, "_TILE_PIXEL_LEVELS", 1)
+    assert len(tiles((64, 1008), 0, sweep_estimator._HALO, 16)) == 3
+    np.testing.assert_allclose(epilf.estimate_disparity(made), whole, atol=1e-3)
+
+
+@given(st.tuples(*[st.integers(1, 150)] * 2), st.integers(1, 10**6), st.integers(1, 6))
+def test_tiles_own_each_pixel_once_and_a_halo_inside_their_cuts(cells, most, halo_cells):
+    size, halo, owners = (
+        (8 * cells[0], 8 * cells[1]),
+        8 * halo_cells,
+        np.zeros(np.multiply(cells, 8)),
+    )
+    for tile in tiles(size, most, halo, 8):
+        owners[tile.owned] += 1
+        for window, owned, side in zip(tile.window, tile.owned, size, strict=True):
+            assert window.start % 8 == 0 == window.stop % 8
+            assert window.start == 0 or owned.start - window.start >= halo
+            assert window.stop == side or window.stop - owned.stop >= halo
+    assert (owners == 1).all()
+
+
+def test_the_default_model_exports(exported):
+    exported("default", (3, 5))
+
+
+def test_a_view_is_named_as_it_is_stored():
+    made = scene(2, (3, 4), (48, 48))
+    stored = made.views.swapaxes(0, 1)[::-1]
+    turned = epilf.estimate_disparity(stored, view=(0, 1), transpose=True, flip="cols")
+    np.testing.assert_array_equal(turned, epilf.estimate_disparity(made, view="1,3"))
+    with pytest.raises(SettingError, match="the last view is 2,3"):
+        epilf.estimate_disparity(made, view=(3, 0))
+    with pytest.raises(InputError, match="two views"):
+        epilf.estimate_disparity(made, views="1x1")
+
+
+def test_the_command_writes_a_map_a_picture_and_depth(command, data, tmp_path):
+    line = [
+        "disparity",
+        data / "cotton",
+        f"--output={tmp_path / 'map.pfm'}",
+        "--size=128",
+        "--json",
+    ]
+    written = json.loads(command(*line)[1])
+    assert written["view"] == [4, 4]
+    assert cv2.imread(written["picture"]).shape == (128, 128, 3)
+    truth = read_pfm(data / "cotton" / "gt_depth_lowres.pfm")[2::4, 2::4]
+    assert np.median(np.abs(read_pfm(tmp_path / "map_depth.pfm") / truth - 1)) < 0.02
+
+
+def test_the_command_never_writes_over_the_truth(command, scene_folder):
+    truth = scene_folder / "gt_disp_lowres.pfm"
+    before = truth.read_bytes()
+    assert "belongs to the input" in command("disparity", scene_folder, f"--output={truth}")[2]
+    assert truth.read_bytes() == before
+
+
+def test_depth_is_the_benchmarks(data):
+    cotton = epilf.load(data / "cotton", views="1x1")
+    depth = depth_metres(cotton.disparity[0, 0], cotton.calibration)
+    np.testing.assert_allclose(depth, read_pfm(data / "cotton" / "gt_depth_lowres.pfm"), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [("spo", (1.313, 2.594, 13.708, 69.057)), ("epinet", (0.266, 0.510, 2.786, 30.954))],
+)
+def test_published_maps_get_their_published_scores(command, data, name, right):
+    out = command("score", data / "published" / f"{name}_cotton.pfm", data / "cotton", "--json")[1]
+    scores = json.loads(out)
+    assert list(scores.values())[:4] == pytest.approx(right, abs=6e-4)
+    assert scores["discontinuities_badpix_0.07"] > scores["badpix_0.07"]
+
+
+def test_scores_follow_their_definitions():
+    disparity = np.full((70, 70), 9.0)
+    disparity[15:-15, 15:-15] = np.repeat([0.005, 0.01, 0.05, -0.2], 10)
+    scores = benchmark_scores(disparity, np.zeros((70, 70)), {})
+    expected = [25 * (0.005**2 + 0.01**2 + 0.05**2 + 0.2**2), 25, 50, 50, 1]
+    assert list(scores.values()) == pytest.approx(expected)
+    disparity[15:-15, 15:25] = np.nan
+    scores = benchmark_scores(disparity, np.zeros((70, 70)), {})
+    assert (scores["mse_x100"], scores["badpix_0.07"]) == (None, 50)
+
+
+def test_a_model_is_scored_drawn_and_submitted_with_scenes_that_lack_truth(command, tmp_path):
+    command("synth", f"--output={tmp_path / 'set'}", "--scenes=2", "--size=48", "--views=3x3")
+    for truth in (tmp_path / "set" / "scene_0001").glob("*.pfm"):
+        truth.unlink()
+    outputs = [f"--submission={tmp_path / 'a.zip'}", f"--figure={tmp_path / 'a.png'}"]
+    out = command("score", tmp_path / "set", "--model=default", *outputs, "--json")[1]
+    row = json.loads(out)["default"]
+    assert row["mse_x100"] == row["scenes"]["scene_0000"]["mse_x100"]
+    assert cv2.imread(str(tmp_path / "a.png")).std() > 10
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        archive.extractall(tmp_path)
+    assert float((tmp_path / "runtimes" / "scene_0001.txt").read_text()) > 0
+    expected = epilf.estimate_disparity(tmp_path / "set" / "scene_0001")
+    np.testing.assert_array_equal(read_pfm(tmp_path / "disp_maps" / "scene_0001.pfm"), expected)
+
+
+def test_a_map_of_another_size_is_refused(command, scene_folder, tmp_path):
+    write_pfm(tmp_path / "map.pfm", np.zeros((30, 30)))
+    assert "map.pfm: the map is 30x30" in command("score", tmp_path / "map.pfm", scene_folder)[2]

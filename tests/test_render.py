@@ -1,0 +1,102 @@
+import csv
+import json
+
+import cv2
+import imageio.v2 as imageio
+import numpy as np
+import pytest
+
+import epilf
+from epilf.errors import OutputError
+from epilf.geometry.surfaces import Surfaces
+from epilf.inference.estimators import surface_disparity
+from epilf.lightfield import to_uint8
+from epilf.render.aperture import photograph
+from epilf.render.epis import stacked_epi
+from epilf.render.new_views import canvas_of
+from epilf.training.scenes import scene
+from epilf.workflows.render import render
+
+
+@pytest.fixture(scope="module")
+def made():
+    return scene(2, (5, 5), (63, 85), (-1.5, 1.5))
+
+
+@pytest.mark.parametrize("point", [(130, 250), (60, 60), (380, 200)])
+def test_refocusing_at_a_points_true_disparity_is_sharpest_there(data, point):
+    y, x = point
+    cotton = epilf.load(data / "cotton", crop=(x - 30, y - 30, 60, 60), flip="none")
+
+    def sharpness(offset):
+        picture = photograph(cotton, (4, 4), cotton.disparity[4, 4][30, 30] + offset, 4.5)
+        return cv2.Laplacian(picture, cv2.CV_32F)[20:40, 20:40].std()
+
+    assert sharpness(0) > max(sharpness(-0.4), sharpness(0.4))
+
+
+def test_new_views_between_and_beyond_real_ones_reach_36_db(data):
+    whole = epilf.load(data / "cotton")
+    central = epilf.load(whole, views="3x3", stride=2)
+    canvas = canvas_of(central, Surfaces.covering(central, surface_disparity))
+    for row, col in [(3, 5), (4, 3), (4, 8), (1, 1)]:
+        drawn = to_uint8(canvas.draw((row / 2 - 1, col / 2 - 1)))
+        assert cv2.PSNR(drawn, whole.views[row, col]) > 36
+
+
+@pytest.mark.parametrize(("kind", "name"), [("orbit", "a.mp4"), ("focal_stack", "a.GIF")])
+def test_videos_of_odd_sized_views_play(made, tmp_path, kind, name):
+    frames = imageio.mimread(render(made, tmp_path / name, kind, frames=7))
+    assert len(frames) == 7
+    assert frames[0].shape[:2] == ((64, 86) if "mp4" in name else (63, 85))
+    assert np.abs(frames[0].astype(int) - frames[3]).mean() > 3
+
+
+def test_a_quilt_has_the_asked_depth_and_its_focus_stands_still(made, tmp_path):
+    options = {"tiles": "3x3", "aspect": 1, "focus": 1.5, "depth_gain": 2}
+    path = render(made, tmp_path / "q.png", "quilt", **options)
+    assert path.name == "q_qs3x3a1.png"
+    row = epilf.load(path, flip="none")
+    expected = made.disparity[2, 2][:, 11:74] - 1.5
+    assert np.median(np.abs(epilf.estimate_disparity(row) - expected)) < 0.1
+
+
+def test_points_and_rgbd_put_near_things_near(made, tmp_path):
+    header, body = render(made, tmp_path / "a.ply", "points").read_bytes().split(b"end_header\n")
+    points = np.frombuffer(body, [("place", "<f4", 3), ("colour", "u1", 3)])
+    assert f"element vertex {63 * 85}".encode() in header
+    np.testing.assert_array_equal(points["colour"], made.views[2, 2].reshape(-1, 3))
+    depth = cv2.imread(str(render(made, tmp_path / "a.png", "rgbd")))[:, 85:, 0]
+    for nearness in (points["place"][:, 2], depth.ravel()):
+        assert np.corrcoef(nearness, made.disparity[2, 2].ravel())[0, 1] > 0.9
+
+
+def test_the_stacked_epi_runs_over_all_views_row_by_row(made):
+    np.testing.assert_array_equal(stacked_epi(made, 9)[:, 7], made.views[1, 2, :, 9])
+
+
+def test_a_picture_never_lands_on_a_view(scene_folder):
+    with pytest.raises(OutputError, match="belongs to the input"):
+        render(scene_folder, scene_folder / "view_00_00.png", "epi")
+    assert render(scene_folder, scene_folder / "epi.png", "epi").exists()
+
+
+def test_a_notebook_shows_a_picture(made):
+    picture = cv2.imdecode(np.frombuffer(made._repr_png_(), np.uint8), cv2.IMREAD_COLOR)
+    np.testing.assert_array_equal(picture[:30, :40, ::-1], made.views[2, 2, :30, :40])
+
+
+def test_compare_tabulates_what_consistency_gives(
+    command, scene_folder, style_file, quick, tmp_path
+):
+    results = [tmp_path / "=fast", tmp_path / "$image$"]
+    for folder, method in zip(results, ("fast", "image"), strict=True):
+        epilf.stylize(scene_folder, style_file, folder, method=method, **quick)
+    flags = [f"--output={tmp_path / 'both'}", f"--weights={quick['weights']}", "--json"]
+    rows = json.loads(command("compare", scene_folder, *results, *flags)[1])
+    alone = epilf.consistency(scene_folder, results[1], style_file, weights=quick["weights"])
+    assert rows["$image$"].pop("seconds") > 0
+    assert rows["$image$"].items() <= alone.items()
+    table = list(csv.DictReader((tmp_path / "both" / "table.csv").read_text().splitlines()))
+    assert [row["result"] for row in table] == ["'=fast", "$image$"]
+    assert cv2.imread(str(tmp_path / "both" / "figure.png")).std() > 10

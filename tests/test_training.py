@@ -1,0 +1,147 @@
+import json
+import signal
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from processes import python, started, wait_for
+
+import epilf
+from epilf.errors import OutputError
+from epilf.geometry.visibility import HOLE
+from epilf.geometry.warp import parallax, warp
+from epilf.models.checkpoint import read_checkpoint
+from epilf.models.epi import stack_steps
+from epilf.models.spec import Spec
+from epilf.training.augment import Augmentation, Patch
+from epilf.training.datasets import StoredScenes
+from epilf.training.recipes import Recipe
+from epilf.training.scenes import scene
+from epilf.training.starts import start_near_identity
+from epilf.training.trainer import Trainer, draw_batch
+from epilf.workflows.training_data import open_data
+
+SCENE = scene(4, (7, 7), (120, 120), (0.5, 2))
+TINY = {"views": "3x3", "filters": 4, "batch_size": 2, "crop": 26}
+
+
+@given(st.integers(0, 10**6))
+def test_after_any_augmentation_the_label_warps_the_views_onto_the_centre(seed):
+    change = Augmentation.drawn(np.random.default_rng(seed), rescale=True, spare=(1, 1))
+    patch = Patch(SCENE, (3, 5), 110 // change.scale, change)
+    steps, label = stack_steps(5)[:, [0, -1]].reshape(-1, 2), patch.label()
+    centre = patch.greys(np.zeros((1, 2), int))[0]
+    for step, grey in zip(steps.tolist(), patch.greys(steps), strict=True):
+
+        def error(factor, step=step, grey=grey):
+            warped = warp(grey, parallax(factor * label.clip(-9), step))
+            return np.median(np.abs(warped - centre)[label > HOLE])
+
+        assert error(1) < min(error(0.4), error(1.7), error(-1))
+
+
+@pytest.fixture(scope="module")
+def benchmark(tmp_path_factory):
+    root = tmp_path_factory.mktemp("benchmark")
+    names = ["additional/kitchen", "additional/tower", "training/dino", "stratified/dots"]
+    for seed, name in enumerate(names):
+        epilf.save(scene(seed, (3, 3), (80, 80)), root / name, "benchmark")
+    mask = np.zeros((80, 80, 4), np.uint8)
+    mask[:, :50, 3] = 1
+    (folder := root / "additional_invalid_area" / "kitchen").mkdir(parents=True)
+    cv2.imwrite(str(folder / "input_Cam040_invalid_ver2.png"), mask)
+    return root
+
+
+def test_the_benchmark_is_split_and_masked_as_the_paper_does(benchmark):
+    data, random = open_data(benchmark, 3, 25, 0), np.random.default_rng(0)
+    drawn = [data.training.draw(random, 0).disparity[1, 1] for _ in range(500)]
+    masked = [truth for truth in drawn if truth[0, 0] == HOLE]
+    assert len(masked) == pytest.approx(100, abs=25)
+    assert (masked[0][:, 50:] > HOLE).all()
+    unseen = data.validation.draw(random, 0).disparity[1, 1]
+    assert not any(np.array_equal(unseen, truth) for truth in drawn)
+    batch = draw_batch(Spec("epinet", 3), Recipe.parse("epinet", "paper"), data.training, 0)
+    assert batch["stacks"].shape == (16, 4, 25, 25, 3)
+    assert batch["label"].min() > HOLE
+
+
+def test_the_papers_rate_falls_tenfold_half_way():
+    optimizer = Recipe.parse("epinet", "paper", steps=10).optimizer()
+    rates = []
+    for step in (0, 4, 5, 9):
+        optimizer.iterations.assign(step)
+        rates.append(float(optimizer.learning_rate))
+    assert type(optimizer).__name__ == "RMSprop"
+    assert rates == pytest.approx([1e-5, 1e-5, 1e-6, 1e-6])
+
+
+def learns(name):
+    """Whether a short run lowers the error on other scenes by a tenth."""
+    seen, unseen = (
+        StoredScenes([scene(seed, (3, 3), (96, 96)) for seed in seeds], [1] * len(seeds))
+        for seeds in (range(20), range(20, 26))
+    )
+    spec = Spec(name, 3, 12, name != "default")
+    crop, steps = (32, 15) if name == "default" else (36, 100)
+    trainer = Trainer(spec, Recipe.parse(name, steps=steps, crop=crop, batch_size=4), seen, unseen)
+    if spec.input_scaling:
+        start_near_identity(trainer.network, np.random.default_rng(0))
+    before = trainer.validate()["mae"]
+    trainer.fit(steps, lambda amount: None)
+    return trainer.validate()["mae"] < 0.8 * before
+
+
+@pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_dc", "epinet_cd", "epinet_g"])
+def test_every_variant_learns(name):
+    assert learns(name)
+
+
+def test_the_default_model_learns_on_jax_without_tensorflow():
+    program = (
+        "import sys; sys.modules['tensorflow'] = None; sys.path.append('tests'); "
+        "import test_training; assert test_training.learns('default')"
+    )
+    run = python("-c", program, KERAS_BACKEND="jax")
+    assert run.returncode == 0, run.stderr
+
+
+def test_two_devices_share_the_papers_recipe(benchmark, tmp_path):
+    program = f"""
+import sys, epilf, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+from epilf.training import trainer
+fit = trainer.Trainer.fit
+def checked(self, *arguments):
+    assert self.network.distribute_strategy.num_replicas_in_sync == 2
+    return fit(self, *arguments)
+trainer.Trainer.fit = checked
+epilf.train("epinet_d", *sys.argv[1:], recipe="paper", steps=3, **{TINY})
+"""
+    run = python("-c", program, tmp_path / "run", benchmark)
+    assert run.returncode == 0, run.stderr
+    assert epilf.estimate_disparity(benchmark / "training" / "dino", tmp_path / "run").std() > 0
+
+
+def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(benchmark, tmp_path, command):
+    options = TINY | {"model": "epinet_d", "data": benchmark, "steps": 40, "validate_every": 10}
+    line = ["train", *(f"--{name}={value}" for name, value in options.items())]
+    process = started("-m", "epilf", *line, f"--output={tmp_path / 'broken'}")
+    wait_for((tmp_path / "broken" / "history.json").exists)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    _, out, error = command(*line, f"--output={tmp_path / 'broken'}", "--json")
+    assert "Resuming at step" in error
+    assert json.loads(out)["steps"] == 40
+    epilf.train(output=tmp_path / "whole", progress=False, **options)
+    broken, whole = (
+        read_checkpoint(tmp_path / n / "latest.safetensors") for n in ("broken", "whole")
+    )
+    for name, array in whole.arrays.items():
+        np.testing.assert_allclose(broken.arrays[name], array, atol=1e-5)
+    assert list((tmp_path / "whole" / "logs").glob("events.out.tfevents.*"))
+    with pytest.raises(OutputError, match="--crop=26"):
+        epilf.train(output=tmp_path / "whole", **options | {"crop": 30})
