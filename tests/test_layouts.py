@@ -75,8 +75,9 @@ def test_real_quilts_load_and_a_wrong_grid_is_named(data):
     for grid, cause in [(None, "--grid=RxC"), ("4x8", "use --grid=8x4"), ("5x5", "neither")]:
         with pytest.raises(InputError, match=cause):
             epilf.load(unnamed, grid=grid)
-    with pytest.raises(InputError, match="one image is not a light field"):
-        epilf.load(data / "cotton" / "input_Cam040.png")
+    for photo in [data / "cotton" / "input_Cam040.png", *(data / "styles").glob("*.jpg")]:
+        with pytest.raises(InputError, match="one image is not a light field"):
+            epilf.load(photo)
 
 
 def test_the_toolboxs_files_load_and_weightless_views_are_missing(tmp_path, made):
@@ -175,7 +176,8 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     except epilf.EpilfError as error:
         print(error)
 """
-    assert python("-c", program, tmp_path).stdout.count("past the limit") == 5
+    refusals = python("-c", program, tmp_path).stdout
+    assert (refusals.count("past the limit"), refusals.count("big.npy: cut short")) == (4, 1)
 
 
 def test_convert_never_replaces_a_file(tmp_path, made):

@@ -46,8 +46,8 @@ def test_new_views_between_and_beyond_real_ones_reach_36_db(data):
 
 @pytest.mark.parametrize(("kind", "name"), [("orbit", "a.mp4"), ("focal_stack", "a.GIF")])
 def test_videos_of_odd_sized_views_play(made, tmp_path, kind, name):
-    frames = imageio.mimread(render(made, tmp_path / name, kind, frames=7))
-    assert len(frames) == 7
+    frames = imageio.mimread(render(made, tmp_path / name, kind, frames=8))
+    assert len(frames) == 8
     assert frames[0].shape[:2] == ((64, 86) if "mp4" in name else (63, 85))
     assert np.abs(frames[0].astype(int) - frames[3]).mean() > 3
 

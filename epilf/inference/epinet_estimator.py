@@ -23,6 +23,9 @@ class EpinetEstimator:
         # Scaling looks around each pixel, so it is done before the views are cut into strips.
         bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False))
         self.network = bare.network(source)
+        # A padded conv, as a ghost's is, looks beyond the border.
+        paddings = {getattr(layer, "padding", None) for layer in self.network._flatten_layers()}
+        self._halo = 2 * BORDER * ("same" in paddings)
         stacks = [tf.TensorSpec((1, None, None, spec.views))] * len(STREAMS)
         self._map = tf.function(self._run, [stacks], autograph=False)
 
@@ -58,7 +61,8 @@ class EpinetEstimator:
         rows = -(-height // count)
 
         def strip(top: Tensor) -> Tensor:
-            return self.network([_strip(stack, top, rows) for stack in stacks])[0, ..., 0]
+            parts = [_strip(stack, top - self._halo, rows + 2 * self._halo) for stack in stacks]
+            return self.network(parts)[0, self._halo : self._halo + rows, :, 0]
 
         strips = tf.map_fn(
             strip, rows * tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1

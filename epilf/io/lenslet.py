@@ -1,5 +1,6 @@
 """Lenslet images (ESLF): `image[y * rows + r, x * cols + c]` is pixel (y, x) of view (r, c)."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,32 +11,29 @@ from epilf.lightfield import Array, Grid, Layout, LightField
 
 _PITCHES = range(3, 33)
 _SAMPLE_LINES = 211
-_CLEAR_SEAM = 1.5  # times the usual step; a JPEG's blocks stay under it
+_CLEAR_SEAM = 1.5  # the largest step that recurs, over the least
 _FAINT_SEAM = 1.05
 
 
 def find_pitch(image: Array, stated: Grid | None) -> Grid | None:
     """The grid, if the image has a seam between every two lenslets; None if it has not."""
-    pitches = []
-    for axis in (0, 1):
-        lines = np.moveaxis(image, axis, 0)
-        lines = lines[:, :: max(1, lines.shape[1] // _SAMPLE_LINES) | 1, :3].astype(np.float32)
-        steps = np.abs(lines - np.roll(lines, -1, 0)).mean((1, 2))
-        steps[-1] = np.nan  # from the last line round to the first
-        choices = [stated[axis]] if stated else _PITCHES
-        seams = {p: _seam(steps, p) for p in choices if not len(steps) % p and p < len(steps)}
-        # A multiple of the pitch has the same seams.
-        least = max([_FAINT_SEAM if stated else _CLEAR_SEAM, *(0.75 * s for s in seams.values())])
-        pitches.append(next((pitch for pitch, seam in seams.items() if seam >= least), 0))
-    return (pitches[0], pitches[1]) if all(pitches) else None
+    rows, cols = (_pitch(np.moveaxis(image, axis, 0), stated and stated[axis]) for axis in (0, 1))
+    return (rows, cols) if rows and cols else None
 
 
-def _seam(steps: Array, pitch: int) -> float:
-    """The largest step that recurs at this pitch, over the least. Dark rims put it off the seam."""
-    if pitch == 1:
-        return np.inf
-    phases = np.nanmean(steps.reshape(-1, pitch), 0)
-    return float(phases.max() / (phases.min() + 1e-3 * phases.max() + 1e-12))
+def _pitch(lines: Array, stated: int | None) -> int | None:
+    if stated == 1:
+        return 1
+    sample = lines[:, :: max(1, lines.shape[1] // _SAMPLE_LINES) | 1, :3].astype(np.float32)
+    steps = np.abs(np.diff(sample, axis=0, append=np.nan)).mean((1, 2))
+    steps = np.log(steps + 1e-3 * np.nanmax(steps, initial=1e-9))
+    choices = [p for p in ([stated] if stated else _PITCHES) if not len(steps) % p and 2 * p < len(steps)]
+    phases = {pitch: np.nanmean(steps.reshape(-1, pitch), 0) for pitch in choices}
+    # A multiple of the pitch has the same pattern, and what little more chance gives it.
+    patterns = {p: phases[p].var() - np.nanvar(steps) * p / len(steps) for p in choices}
+    least = math.log(_FAINT_SEAM if stated else _CLEAR_SEAM)
+    fitting = (p for p in choices if stated or patterns[p] >= 0.8 * max(patterns.values()))
+    return next((pitch for pitch in fitting if np.ptp(phases[pitch]) > least), None)
 
 
 def open_lenslet(path: Path, image: Array, grid: Grid) -> source.Source:
