@@ -1,6 +1,7 @@
 """Times each job beside its baseline, on LF or on a procedural scene of 9x9 views of 512x512.
 
-E is one plain evaluation of the style loss and its gradient; decode reads the views on one thread.
+E is one plain evaluation of the style loss and its gradient, P one plain prediction of EPINET, and
+decode the reading of the views on one thread.
 
     epilf bench [LF]
     epilf bench --quick --json
@@ -12,11 +13,12 @@ from typing import Any
 from absl import flags
 
 from epilf.commands import shared_flags
-from epilf.commands.script import Script, report
+from epilf.commands.script import Script, print_table, report
 
 script = Script(__doc__, "[LF]")
 script.flag(flags.DEFINE_string, "style", "the style image; by default a procedural one")
 script.flag(flags.DEFINE_boolean, "quick", "use 3x3 views of 128x128", False)
+script.flag(flags.DEFINE_list, "only", "the jobs to time, as the table names them")
 shared_flags.add_network_flags(script)
 shared_flags.add_reading_flags(script)
 shared_flags.add_json_flag(script)
@@ -24,22 +26,13 @@ shared_flags.add_json_flag(script)
 
 @script.main
 def main(lightfield: str | None = None, *, json: bool, **options: Any) -> None:
-    import rich
-    from rich.table import Table
-
     from epilf.workflows.bench import bench
 
     results = bench(lightfield, **options)
     if json:
         report(results, as_json=True)
         return
-    table = Table("Job", "Seconds", "Times its baseline", "Peak GB")
-    for name, row in results.pop("rows").items():
-        memory = f"{row['peak_memory_gb']:.2f}" if "peak_memory_gb" in row else ""
-        table.add_row(
-            name, f"{row['seconds']:.2f}", f"{row['ratio']:.2f} {row['baseline']}", memory
-        )
-    rich.print(table)
+    print_table(results.pop("rows"))
     baselines, quality = results.pop("baselines"), results.pop("quality")
     report(results | {f"{name}_seconds": value for name, value in baselines.items()} | quality)
 

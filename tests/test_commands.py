@@ -116,7 +116,8 @@ def test_the_demo_runs_and_can_be_run_again(command, tmp_path, random_vgg16):
 
 
 def test_bench_gives_each_job_as_a_ratio_to_its_baseline(command, scene_folder, flags):
-    results = json.loads(command("bench", scene_folder, flags[0], flags[2], "--json")[1])
+    only = "--only=stylize_command,paper_evaluation,disparity_python,info_command"
+    results = json.loads(command("bench", scene_folder, flags[0], flags[2], only, "--json")[1])
     for row in results["rows"].values():
         assert row["ratio"] == row["seconds"] / results["baselines"][row["baseline"]]
     assert results["rows"]["stylize_command"]["peak_memory_gb"] > 0.1

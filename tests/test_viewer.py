@@ -77,7 +77,13 @@ def test_a_click_sharpens_that_point(viewer):
         error = cv2.blur(np.abs(shown(viewer) - MADE.views[2, 2]).mean(2), (11, 11))
         blur[clicked] = error[near], error[far]
     assert blur[near][0] < 0.6 * blur[far][0]
-    assert blur[far][1] < 0.9 * blur[near][1]
+    assert blur[far][1] < 0.8 * blur[near][1]
+
+
+def test_a_wide_aperture_keeps_the_brightness(viewer):
+    narrow = shown(viewer).mean()
+    viewer.locator("#aperture").fill("1")
+    assert shown(viewer).mean() == pytest.approx(narrow, abs=3.5)
 
 
 def test_it_moves_until_it_is_touched(viewer):

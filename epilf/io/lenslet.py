@@ -27,7 +27,9 @@ def _pitch(lines: Array, stated: int | None) -> int | None:
     sample = lines[:, :: max(1, lines.shape[1] // _SAMPLE_LINES) | 1, :3].astype(np.float32)
     steps = np.abs(np.diff(sample, axis=0, append=np.nan)).mean((1, 2))
     steps = np.log(steps + 1e-3 * np.nanmax(steps, initial=1e-9))
-    choices = [p for p in ([stated] if stated else _PITCHES) if not len(steps) % p and 2 * p < len(steps)]
+    choices = [
+        p for p in ([stated] if stated else _PITCHES) if not len(steps) % p and 2 * p < len(steps)
+    ]
     phases = {pitch: np.nanmean(steps.reshape(-1, pitch), 0) for pitch in choices}
     # A multiple of the pitch has the same pattern, and what little more chance gives it.
     patterns = {p: phases[p].var() - np.nanvar(steps) * p / len(steps) for p in choices}

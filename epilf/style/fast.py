@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from epilf.geometry.canvas import Canvas
-from epilf.geometry.resample import Size, scaled
+from epilf.geometry.resample import Size, scaled, to_grey
 from epilf.geometry.surfaces import KeyView, Surfaces
-from epilf.lightfield import Array, View
+from epilf.lightfield import Array, View, to_uint8
 from epilf.metrics.gatys import SMALLEST_SIDE
 from epilf.progress import Advance
 from epilf.runtime import core_count
@@ -22,6 +22,7 @@ _COARSEST_SIDE = 96
 _REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
 _FINE_SIDE = 560  # larger sizes add only the canvas's grain, and take fewer steps
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
+_BOLD_STROKES = 20  # grey levels from their surroundings
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 
 
@@ -55,9 +56,11 @@ class FastMethod:
                 start = styles[0]
             else:
                 start = guide if job.settings.init == "content" else job.noise(key.view)
-            if job.settings.keyframe:  # the subject as the user painted it, in their colours
+            mask = key.new[..., None].astype(np.float32)
+            if job.settings.keyframe:  # the subject and the strokes, as the user painted them
                 content = guide = start
-            sheet = Sheet(start, key.new[..., None].astype(np.float32), content, guide)
+                mask *= _boldness(start)
+            sheet = Sheet(start, mask, content, guide)
             canvas.paint.append(Painter(job, job.random(key.view), advance).paint(sheet, stages))
 
         def draw(view: View) -> tuple[View, Array]:
@@ -92,6 +95,14 @@ class FastMethod:
 def _depth(holes: Array) -> Array:
     """How far each pixel is inside its hole."""
     return cv2.distanceTransform(holes.astype(np.uint8), cv2.DIST_L2, 3).clip(0, max(holes.shape))
+
+
+def _boldness(paint: Array) -> Array:
+    """From 0 to 1, how freely to paint at each pixel: a smooth area must get no strokes."""
+    grey = to_grey(paint)
+    detail = to_uint8(8 * np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 3)))
+    usual = cv2.medianBlur(detail, 4 * _NARROW_HOLE + 1).astype(np.float32) / 8
+    return (usual / _BOLD_STROKES).clip(0, 1)[..., None]
 
 
 def _relit(drawn: Array, guide: Array, holes: Array) -> Array:

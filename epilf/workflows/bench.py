@@ -1,31 +1,29 @@
 """Timing each job beside its baseline, in the same run, since machines differ fourfold."""
 
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
-import psutil
 
-from epilf.errors import EpilfError
+from epilf.errors import SettingError
 from epilf.io.images import read_picture, write_image
+from epilf.io.names import view_name
 from epilf.lightfield import Array, LightField, to_uint8
+from epilf.metrics.benchmark import benchmark_scores
 from epilf.runtime import core_count, start_tensorflow
 from epilf.style.settings import METHOD_DEFAULTS
 from epilf.training.painting import painting
 from epilf.training.scenes import scene
 from epilf.workflows.consistency import consistency
+from epilf.workflows.disparity import estimate_disparity
 from epilf.workflows.loading import load, load_selection
 from epilf.workflows.saving import save
 from epilf.workflows.selection import Selection
 from epilf.workflows.style_request import require_paintable
 from epilf.workflows.stylize import stylize
+from epilf.workflows.timing import median_seconds, seconds_of, timed_command
 
 Row = dict[str, Any]
 
@@ -33,7 +31,11 @@ _PAPER_EVALUATIONS = 10  # for each view that is timed
 
 
 def bench(
-    path: str | None = None, style: str | None = None, quick: bool = False, **options: Any
+    path: str | None = None,
+    style: str | None = None,
+    quick: bool = False,
+    only: Sequence[str] = (),
+    **options: Any,
 ) -> dict[str, Any]:
     """Gives the baselines in seconds, a row for each job, and the quality of what was timed.
 
@@ -46,12 +48,15 @@ def bench(
         path or scene(size=(512, 512), disparity_range=(-1.5, 1.5)), selection
     )
     require_paintable(lightfield, path or "the scene")
-    return _measure(lightfield, picture, network)
+    return _measure(lightfield, picture, network, only)
 
 
-def _measure(lightfield: LightField, style: Array, network: Row) -> dict[str, Any]:
+def _measure(
+    lightfield: LightField, style: Array, network: Row, only: Sequence[str]
+) -> dict[str, Any]:
     start_tensorflow()
     from epilf.models.vgg_weights import load_backbone
+    from epilf.workflows.baselines import plain_evaluation, plain_prediction
 
     backbone = load_backbone(network.get("backbone", "auto"), network.get("weights"))
     with tempfile.TemporaryDirectory() as temporary:
@@ -59,72 +64,59 @@ def _measure(lightfield: LightField, style: Array, network: Row) -> dict[str, An
         save(lightfield, views)
         write_image(picture, to_uint8(style))
         files = sorted(views.glob("*.png"))
-        evaluate = _plain_evaluation(backbone, lightfield, style)
         baselines = {
-            "E": _median_seconds(evaluate),
-            "decode": _median_seconds(lambda: [cv2.imread(str(file)) for file in files]),
+            "E": median_seconds(plain_evaluation(backbone, lightfield, style)),
+            "P": median_seconds(plain_prediction(lightfield), 1),
+            "decode": median_seconds(lambda: [cv2.imread(str(file)) for file in files]),
         }
 
         def row(baseline: str, seconds: float, **more: Any) -> Row:
             ratio = seconds / baselines[baseline]
             return {"seconds": seconds, "baseline": baseline, "ratio": ratio, **more}
 
+        def command(baseline: str, *arguments: object, into: str = "") -> Row:
+            written = [f"--output={Path(temporary, into)}"] if into else []
+            return row(baseline, **timed_command(*arguments, *written))
+
+        def disparity() -> Array:
+            return estimate_disparity(lightfield.views)
+
         flags = [f"--{name}={value}" for name, value in network.items()]
-        whole = _command("stylize", views, f"--style={picture}", f"--output={output}", *flags)
-        rows = {
-            "stylize_command": row("E", **whole),
-            "stylize_python": row(
-                "E", _seconds(lambda: stylize(lightfield, style / 255, **network))
+        centre = views / view_name(lightfield.order.stored(lightfield.reference, lightfield.grid))
+        jobs: dict[str, Callable[[], Row]] = {
+            "stylize_command": lambda: command(
+                "E", "stylize", views, f"--style={picture}", *flags, into=output.name
             ),
-            "paper_evaluation": row("E", _paper_evaluation_seconds(lightfield, style, network)),
-            "load_python": row("decode", _median_seconds(lambda: load(views))),
-            "info_command": row("decode", **_command("info", views)),
-            "consistency_command": row("decode", **_command("consistency", views, output)),
+            "stylize_python": lambda: row(
+                "E", seconds_of(lambda: stylize(lightfield, style / 255, **network))
+            ),
+            "keyframe_command": lambda: command(
+                "E", "stylize", views, f"--keyframe={centre}", *flags, into="key"
+            ),
+            "paper_evaluation": lambda: row(
+                "E", _paper_evaluation_seconds(lightfield, style, network)
+            ),
+            "disparity_python": lambda: row("P", median_seconds(disparity)),
+            "disparity_command": lambda: command("P", "disparity", views, into="map.pfm"),
+            "consistency_command": lambda: command("P", "consistency", views, views),
+            "render_command": lambda: command("P", "render", views, into="orbit.mp4"),
+            "view_command": lambda: command("P", "view", views, into="page.html"),
+            "load_python": lambda: row("decode", median_seconds(lambda: load(views))),
+            "info_command": lambda: command("decode", "info", views),
         }
-        quality = consistency(lightfield, output, picture, **network)
+        if unknown := set(only) - jobs.keys():
+            raise SettingError(f"--only names {min(unknown)!r}; the jobs are {', '.join(jobs)}")
+        rows = {name: job() for name, job in jobs.items() if name in (only or jobs)}
+        quality = consistency(lightfield, output, picture, **network) if output.exists() else {}
+        if (truth := lightfield.disparity.get(lightfield.reference)) is not None:
+            quality |= benchmark_scores(disparity(), truth, {})
 
-    paper = METHOD_DEFAULTS["paper"]
-    schedule = paper["first_iterations"] + paper["iterations"] * (len(lightfield.positions) - 1)
-    return {
-        "input": repr(lightfield),
-        "cores": core_count(),
-        "baselines": baselines,
-        "rows": rows,
-        "times_faster_than_paper": schedule / rows["stylize_command"]["ratio"],
-        "quality": quality,
-    }
-
-
-def _seconds(job: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
-
-
-def _median_seconds(job: Callable[[], object]) -> float:
-    job()
-    return statistics.median(_seconds(job) for _ in range(3))
-
-
-def _plain_evaluation(backbone: Any, lightfield: LightField, style: Array) -> Callable[[], object]:
-    """E: the loss and its gradient for one view, in float32, as anyone would write them."""
-    import tensorflow as tf
-
-    from epilf.metrics.gatys import fit_style, relative_error, relative_style_loss, style_grams
-
-    extract, image = backbone.plain_extractor(), tf.constant(lightfield.image(lightfield.reference))
-    grams = style_grams(extract, fit_style(style, lightfield.size))
-    content = extract(image / 2).content
-
-    @tf.function(autograph=False)
-    def gradient(image: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            tape.watch(image)
-            now = extract(image)
-            loss = relative_style_loss(now.style, grams) + relative_error(now.content, content)
-        return tape.gradient(loss, image)
-
-    return lambda: gradient(image).numpy()
+    results = {"input": repr(lightfield), "cores": core_count(), "baselines": baselines}
+    if "stylize_command" in rows:
+        paper = METHOD_DEFAULTS["paper"]
+        schedule = paper["first_iterations"] + paper["iterations"] * (len(lightfield.positions) - 1)
+        results["times_faster_than_paper"] = schedule / rows["stylize_command"]["ratio"]
+    return results | {"rows": rows, "quality": quality}
 
 
 def _paper_evaluation_seconds(lightfield: LightField, style: Array, network: Row) -> float:
@@ -133,23 +125,6 @@ def _paper_evaluation_seconds(lightfield: LightField, style: Array, network: Row
 
     def run(evaluations: int) -> float:
         options = {"method": "paper", "first_iterations": evaluations, **network}
-        return _seconds(lambda: stylize(centre, style / 255, progress=False, **options))
+        return seconds_of(lambda: stylize(centre, style / 255, progress=False, **options))
 
     return (run(3 * _PAPER_EVALUATIONS) - run(_PAPER_EVALUATIONS)) / (2 * _PAPER_EVALUATIONS)
-
-
-def _command(*arguments: object) -> Row:
-    """The seconds and the peak memory of a whole `epilf` command."""
-    started, peak = time.perf_counter(), 0
-    line = [sys.executable, "-m", "epilf", *map(str, arguments)]
-    with psutil.Popen(line, stdout=subprocess.DEVNULL) as process, ThreadPoolExecutor(1) as waiter:
-        status = waiter.submit(process.wait)
-        while not status.done():
-            try:
-                peak = max(peak, process.memory_info().rss)
-            except psutil.NoSuchProcess:
-                break
-            time.sleep(0.02)
-    if status.result():
-        raise EpilfError(f"epilf {arguments[0]} failed while it was being timed")
-    return {"seconds": time.perf_counter() - started, "peak_memory_gb": peak / 1e9}

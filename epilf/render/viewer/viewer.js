@@ -23,7 +23,7 @@ class Panel {
   }
 
   constructor(data, levels, coloured, images) {
-    Object.assign(this, data, { coloured });
+    Object.assign(this, data, { coloured, scratch: [] });
     [this.height, this.width] = data.size;
     this.views = data.positions.map(([row, col], index) => ({ row, col, image: images[index] }));
     this.focus = (data.range[0] + data.range[1]) / 2;
@@ -31,16 +31,17 @@ class Panel {
     this.figure = document.querySelector("template").content.firstElementChild.cloneNode(true);
     this.figure.style.setProperty("--aspect", this.width / this.height);
     this.figure.querySelector(".name").textContent = data.name;
-    this.picture = this.context(".view", this.width, this.height);
+    const [view, vertical, horizontal] = this.figure.querySelectorAll("canvas");
+    this.picture = this.context(view);
     this.picture.canvas.ariaLabel = data.name;
-    this.horizontal = this.context(".horizontal", this.width, data.grid[1]);
-    this.vertical = this.context(".vertical", data.grid[0], this.height);
+    this.horizontal = this.context(horizontal, this.width, data.grid[1]);
+    this.vertical = this.context(vertical, data.grid[0], this.height);
     this.picture.drawImage(levels, 0, 0);
     this.levels = this.picture.getImageData(0, 0, this.width, this.height).data;
   }
 
-  context(selector, width, height) {
-    return Object.assign(this.figure.querySelector(selector), { width, height }).getContext("2d");
+  context(canvas, width = this.width, height = this.height) {
+    return Object.assign(canvas, { width, height }).getContext("2d");
   }
 
   get viewpoint() {
@@ -71,22 +72,39 @@ class Panel {
     }
     const [row, col] = this.viewpoint;
     const radius = (aperture.valueAsNumber * Math.max(...this.grid)) / 2;
-    const near = this.views
-      .map((view) => ({ image: view.image, down: view.row - row, right: view.col - col }))
-      .sort((a, b) => Math.hypot(a.down, a.right) - Math.hypot(b.down, b.right));
-    // Unshifted first, so that the margin which shifted views leave is never stale.
-    this.picture.globalAlpha = 1;
-    this.picture.drawImage(near[0].image, 0, 0);
-    let total = 0;
-    for (const { image, down, right } of near) {
-      const between = Math.max(0, 1 - Math.abs(down)) * Math.max(0, 1 - Math.abs(right));
-      const within = radius && Math.min(1, radius + 0.5 - Math.hypot(down, right));
-      const weight = Math.max(between, within);
-      if (weight > 0.004) {
-        total += weight;
-        this.picture.globalAlpha = weight / total; // a running mean
-        this.picture.drawImage(image, this.focus * right, this.focus * down);
-      }
+    const layers = this.views
+      .map((view) => {
+        const [down, right] = [view.row - row, view.col - col];
+        const between = Math.max(0, 1 - Math.abs(down)) * Math.max(0, 1 - Math.abs(right));
+        const distance = Math.hypot(down, right);
+        const within = radius && Math.min(1, radius + 0.5 - distance);
+        return { image: view.image, down, right, distance, weight: Math.max(between, within) };
+      })
+      .sort((a, b) => b.weight - a.weight || a.distance - b.distance);
+    layers[0].weight ||= 1; // the nearest stands in where views are missing
+    this.blend(this.picture, layers.filter((layer) => layer.weight > 0.004), 0);
+  }
+
+  // In halves: on an 8-bit canvas, many faint layers would each be rounded down.
+  blend(target, layers, depth) {
+    const weightOf = (some) => some.reduce((sum, layer) => sum + layer.weight, 0);
+    const drawShifted = ({ image, down, right }) =>
+      target.drawImage(image, this.focus * right, this.focus * down);
+    if (layers.length === 1) {
+      target.globalAlpha = 1;
+      target.drawImage(layers[0].image, 0, 0); // for the margin that the shift leaves
+      drawShifted(layers[0]);
+      return;
+    }
+    const rest = layers.slice(Math.ceil(layers.length / 2));
+    this.blend(target, layers.slice(0, -rest.length), depth);
+    target.globalAlpha = weightOf(rest) / weightOf(layers);
+    if (rest.length === 1) {
+      drawShifted(rest[0]);
+    } else {
+      const scratch = (this.scratch[depth] ??= this.context(document.createElement("canvas")));
+      this.blend(scratch, rest, depth + 1);
+      target.drawImage(scratch.canvas, 0, 0);
     }
   }
 

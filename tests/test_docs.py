@@ -1,0 +1,61 @@
+import re
+import shlex
+
+import cv2
+import pytest
+from processes import CHECKOUT
+
+import epilf
+from epilf.models import vgg_weights
+from epilf.models.epinet import VARIANTS
+from epilf.style import settings
+from epilf.training.scenes import scene
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+# Too long, or about what only a user has; other tests run these commands.
+NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|\.\./shared")
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch, style, random_vgg16):
+    """Holds every file that the examples name, tiny, and makes painting take a moment."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(settings.METHOD_DEFAULTS["fast"], "first_iterations", 1)
+    monkeypatch.setitem(settings.METHOD_DEFAULTS["fast"], "iterations", 0)
+    monkeypatch.setitem(settings._KEYFRAME_DEFAULTS, "iterations", 0)
+    monkeypatch.setattr("epilf.models.spec.VARIANTS", dict(VARIANTS))
+    backbone = vgg_weights.load_backbone("auto", random_vgg16)
+    monkeypatch.setattr(vgg_weights, "load_backbone", lambda *_: backbone)
+    made = scene(2, (3, 3), (36, 48), (-1, 1))
+    for name in ("LF", "SCENE", "ORIGINAL", "STYLISED", "my_views", "other_out", "garden.mat"):
+        epilf.save(made, name)
+    for name in ("IMAGE", "wave.jpg", "starry_night.jpg", "painted.png"):
+        (tmp_path / name).write_bytes(cv2.imencode(".png", style[:36, :48])[1].tobytes())
+    for name in ("ours.pfm", "theirs.pfm"):
+        (tmp_path / name).write_bytes((tmp_path / "LF" / "gt_disp_lowres.pfm").read_bytes())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, users_folder, tmp_path, command):
+    text = page.read_text()
+    if page.name == "seeing.md":
+        epilf.stylize("my_views", "wave.jpg", "out")
+    for table in re.findall(r"```csv\n(.*?)```", text, re.DOTALL):
+        (tmp_path / "jobs.csv").write_text(table)
+    for line in re.findall(r"^    epilf .*", text, re.MULTILINE):
+        if not NOT_RUN.search(line):
+            arguments = shlex.split(line.replace("=DIR", f"=DIR{len(line)}"), comments=True)[1:]
+            status, _, error = command(*arguments)
+            assert status == 0, (line, error)
+    for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(program, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
