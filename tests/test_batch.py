@@ -40,7 +40,7 @@ def views_in(folder):
 @pytest.mark.parametrize(
     "text",
     [
-        "lightfield,style,style_scale,original_colors\nscene,style.png,0.5,true\n",
+        "lightfield,style,style_scale,original_colors,remarks\nscene,style.png,0.5,true,nice\n",
         "\ufeffMy jobs;;\r\n\r\nLight Field;STYLE;Style scale;--original_colors;\r\n;;\r\n"
         ' scene ;"style.png";0,5;YES;\r\n',
         "sep=\t\nstyle\tlightfield\tstyle-scale\toriginal_colors\tseed\n.\\style.png\tscene/\t.5\t1\n",

@@ -64,7 +64,7 @@ def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibr
     needed = [field.name for field in dataclasses.fields(Calibration)]
     try:
         parser.read(paths[0], encoding="utf-8-sig")
-        values = {key: value for section in parser.values() for key, value in section.items()}
+        values = {k: v.strip("\"'") for section in parser.values() for k, v in section.items()}
         grid = calibration = None
         if {"num_cams_y", "num_cams_x"} <= values.keys():
             grid = int(values["num_cams_y"]), int(values["num_cams_x"])
@@ -72,6 +72,8 @@ def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibr
                 raise ValueError("num_cams_x and num_cams_y must be at least 1")
         if set(needed) <= values.keys():
             calibration = Calibration(*(float(values[key]) for key in needed))
+            if not all(value > 0 for value in vars(calibration).values()):
+                calibration = None  # placeholders, which give no depth
     except (configparser.Error, ValueError) as error:
         raise InputError(f"{paths[0]}: {' '.join(str(error).split())}") from error
     return grid, calibration

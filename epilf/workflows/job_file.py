@@ -13,6 +13,7 @@ from typing import Any
 from epilf.errors import EpilfError, InputError, SettingError
 from epilf.io.images import read_picture
 from epilf.io.tables import Table, read_table
+from epilf.progress import notes
 from epilf.style.settings import StyleSettings
 from epilf.workflows.loading import Reader
 from epilf.workflows.selection import Selection
@@ -39,6 +40,7 @@ _TRUTHS = {
 }
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\<>:"|?*]')
 _MAX_NAME_BYTES = 200
+_TYPO_LIKENESS = 0.7
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,10 @@ def _header_faults(table: Table) -> list[str]:
     faults = []
     for column in dict.fromkeys(filter(None, table.columns)):
         if column not in _TYPES:
-            close = difflib.get_close_matches(column, _TYPES, 1)
-            faults.append(
-                f"no flag is named {column!r}" + "".join(f"; did you mean {c}?" for c in close)
-            )
+            if close := difflib.get_close_matches(column, _TYPES, 1, _TYPO_LIKENESS):
+                faults.append(f"no flag is named {column!r}; did you mean {close[0]}?")
+            else:
+                notes.warning("The column %r names no flag, and is left out", column)
         elif column != "style" and table.columns.count(column) > 1:
             faults.append(f"the column {column} stands twice")
     return faults

@@ -54,8 +54,7 @@ class Reader:
         self._decoded: dict[View, Array] = {}  # while the order was being found
         hint = " in all; use --views or --stride"
         require_pixels(self._most_pixels(), stored.name, MAX_TOTAL_PIXELS, hint)
-        with native_stderr_hidden(), ThreadPoolExecutor(core_count()) as pool:
-            self.order = settle_order(stored, selection, self._read_and_keep, pool)
+        self.order = settle_order(stored, selection, self._read_and_keep)
         whole = self.order.turn(stored.grid)
         rows, cols = selection.indices(whole, stored.name)
         self.grid = len(rows), len(cols)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from epilf.errors import InputError
 from epilf.geometry import exposure
@@ -11,6 +11,7 @@ from epilf.geometry.orientation import Evidence, examine
 from epilf.io.source import Source
 from epilf.lightfield import Array, View, ViewOrder, nearest, to_float
 from epilf.progress import notes
+from epilf.runtime import core_count, native_stderr_hidden
 from epilf.workflows.selection import Selection
 
 _REACH = 4  # views examined on each side
@@ -19,14 +20,13 @@ _LEANING = 2.0  # standard deviations
 _ORDER_IS_DEFINED = ("benchmark", "quilt")
 
 
-def settle_order(
-    stored: Source, selection: Selection, read: Callable[[View], Array], pool: Executor
-) -> ViewOrder:
+def settle_order(stored: Source, selection: Selection, read: Callable[[View], Array]) -> ViewOrder:
     transpose = stored.order.transpose if selection.transpose is None else selection.transpose
     usual = ViewOrder(selection.flip or stored.order.flip, transpose)
     if selection.flip or stored.examined:
         return usual
-    evidence = _evidence(stored, read, pool)
+    with native_stderr_hidden(), ThreadPoolExecutor(core_count()) as pool:
+        evidence = _evidence(stored, read, pool)
     if selection.transpose not in (None, evidence.transpose):
         return usual
     orders = evidence.orders()
@@ -56,19 +56,13 @@ def _evidence(stored: Source, read: Callable[[View], Array], pool: Executor) -> 
             return read(view)
         return None
 
-    def cross(through: View) -> dict[View, Array]:
-        wanted = [
-            view
-            for view in stored.labels
-            if (view[0] == through[0] or view[1] == through[1])
-            and math.dist(view, through) <= _REACH
-        ]
-        pairs = zip(wanted, pool.map(attempt, wanted), strict=True)
-        views = {view: image for view, image in pairs if image is not None}
-        shape = views[through].shape if through in views else None
-        return {view: image for view, image in views.items() if image.shape == shape}
-
-    views = cross(centre)
+    in_line = (view for view in stored.labels if view[0] == centre[0] or view[1] == centre[1])
+    wanted = [view for view in in_line if math.dist(view, centre) <= _REACH]
+    found = dict(zip(wanted, pool.map(attempt, wanted), strict=True))
+    shape = getattr(found[centre], "shape", None)
+    views = {
+        view: image for view, image in found.items() if image is not None and image.shape == shape
+    }
     if len(views) < 2 or min(views[centre].shape[:2]) < _LEAST_SIDE:
         return Evidence(False)
     thumbnails = {view: exposure.thumbnail(image) for view, image in views.items()}
