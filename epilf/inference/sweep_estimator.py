@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from epilf.geometry.resample import to_grey
 from epilf.geometry.tiling import tiles
+from epilf.inference.blanks import with_blanks_filled
 from epilf.inference.sweep_plan import Plan, Rig, Scene, inputs, plan_sweep
 from epilf.lightfield import Array, Grid, LightField, View, step_between
 from epilf.models import rays
@@ -41,8 +42,8 @@ class SweepEstimator:
         prepared = self._prepared(lightfield, view)
         if prepared is None:
             return np.zeros(lightfield.size, np.float32)
-        scene, rig, plan = prepared
-        scene = scene.shrunk(plan.factor)
+        whole, rig, plan = prepared
+        scene = whole.shrunk(plan.factor)
         height, width = (side + -side % SIZE_MULTIPLE for side in scene.colour.shape[:2])
         most = _TILE_PIXEL_LEVELS // (len(plan.levels) + _LEVELS_OF_OTHER_PASSES)
         disparity = np.empty((height, width), np.float32)
@@ -51,7 +52,7 @@ class SweepEstimator:
             window = rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start
             maps = self._maps(scene, rig, plan.row, plan.levels, tf.constant(window))
             disparity[tile.owned] = maps[crisp].numpy()[tile.inner]
-        return np.asarray(_full_size(disparity, plan.factor, lightfield.size))
+        return np.asarray(_finished(disparity, plan, whole))
 
     def disparity_range(self, lightfield: LightField, view: View) -> tuple[float, float]:
         prepared = self._prepared(lightfield, view)
@@ -68,9 +69,7 @@ class SweepEstimator:
             scene, rig = Scene(tf.cast(stack[0], tf.float32), luma(stack)), Rig.of(steps)
             plan = self._plan(scene, rig)
             maps = self._run(scene.shrunk(plan.factor), rig, plan.row, plan.levels, None)
-            return tf.where(
-                plan.has_depth, _full_size(maps[0], plan.factor, tf.shape(stack)[1:3]), 0.0
-            )
+            return tf.where(plan.has_depth, _finished(maps[0], plan, scene), 0.0)
 
         return serve
 
@@ -93,9 +92,10 @@ class SweepEstimator:
         return (scene, rig, plan) if plan.has_depth else None
 
 
-def _full_size(disparity: Tensor, factor: Tensor, size: Tensor) -> Tensor:
-    """Undoes the shrinking and the padding."""
+def _finished(disparity: Tensor, plan: Plan, scene: Scene) -> Tensor:
+    """Undoes the shrinking and the padding, and fills what the views leave open."""
+    size, factor = tf.shape(scene.colour), plan.factor
     for axis in (0, 1):
         places = tf.minimum(tf.range(size[axis]) // factor, size[axis] // factor - 1)
         disparity = tf.gather(disparity, places, axis=axis)
-    return disparity * tf.cast(factor, tf.float32)
+    return with_blanks_filled(disparity * tf.cast(factor, tf.float32), scene.greys[0])

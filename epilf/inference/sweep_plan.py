@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from epilf.inference.blanks import blank
 from epilf.lightfield import View
 from epilf.models import rays
 from epilf.models.image_ops import Tensor
@@ -75,7 +76,9 @@ def plan_sweep(network: SweepNet, scene: Scene, rig: Rig) -> Plan:
         found = network(inputs(small, rig, row, levels), coarse_only=True)
         height, width = tf.unstack(-(-tf.shape(small.colour)[:2] // 2))
         pair, clues = (found[name][0, :height, :width] for name in ("coarse_pair", "coarse_clues"))
-        ends, any_sure = _ends(pair, clues[..., :2] > _SURE)
+        ends, any_sure = _ends(
+            pair, (clues[..., :2] > _SURE) & ~blank(small.greys[0])[::2, ::2, None]
+        )
         slack = (levels[1] - levels[0]) * tf.constant([-0.5, 0.5])
         return scale * (ends + slack), scale * ends, any_sure
 
