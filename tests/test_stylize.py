@@ -167,3 +167,11 @@ def test_tiles_leave_no_seam(style, monkeypatch):
     cuts = [right.window[1].start - 1, left.owned[1].stop - 1, left.window[1].stop - 1]
     assert steps[cuts].max() < np.quantile(steps, 0.99)
     assert steps[70:120].mean() > 0.7 * steps.mean()
+
+
+def test_outer_views_are_as_bright_and_as_sharp_as_the_first(style, quick):
+    row = scene(grid=(1, 15), size=(48, 64), disparity_range=(0.3, 0.7))
+    painted = epilf.stylize(row, style, **quick)
+    first, last = (to_grey(painted.image((0, col))) for col in (7, 14))
+    assert last.mean() == pytest.approx(first.mean(), rel=0.05)
+    assert np.abs(np.diff(last)).mean() > 0.9 * np.abs(np.diff(first)).mean()
