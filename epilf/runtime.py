@@ -1,6 +1,7 @@
 """Starting TensorFlow quietly, and what we ask of the hardware."""
 
 import contextlib
+import logging
 import os
 import sys
 import threading
@@ -22,6 +23,8 @@ def set_tensorflow_defaults() -> None:
     """Has effect until TensorFlow runs its first operation. The user's own values win."""
     for name, value in _TENSORFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
+    # One trace for each size of image is by design.
+    logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in str(note.msg))
 
 
 @contextlib.contextmanager

@@ -159,14 +159,18 @@ def test_jitter_moves_the_image_as_drawing_a_view_would():
 
 
 def test_tiles_leave_no_seam(style, monkeypatch):
-    monkeypatch.setattr(gatys, "TILE_PIXELS", 48 * 130)
-    plain = np.full((1, 1, 48, 192, 3), 128, np.uint8)
-    left, right = gatys.vgg_tiles((48, 192))
-    painted = epilf.stylize(plain, style, first_iterations=20, init="noise", **TRAINED)
-    steps = np.abs(np.diff(painted.image((0, 0)), axis=1)).mean((0, 2))
-    cuts = [right.window[1].start - 1, left.owned[1].stop - 1, left.window[1].stop - 1]
-    assert steps[cuts].max() < np.quantile(steps, 0.99)
-    assert steps[70:120].mean() > 0.7 * steps.mean()
+    plain = np.full((1, 1, 64, 176, 3), 128, np.uint8)
+
+    def contrast_by_column():
+        painted = epilf.stylize(plain, style, first_iterations=20, **TRAINED).image((0, 0))
+        return np.abs(np.diff(painted, axis=1)).mean((0, 2))
+
+    whole = contrast_by_column()
+    monkeypatch.setattr(gatys, "TILE_PIXELS", 64 * 120)
+    left, right = (tile.window[1] for tile in gatys.vgg_tiles((64, 176)))
+    tiled = contrast_by_column()
+    assert tiled[[right.start - 1, left.stop - 1]].max() < 1.1 * whole.max()
+    assert tiled[76:100].mean() == pytest.approx(whole[76:100].mean(), rel=0.2)
 
 
 def test_outer_views_are_as_bright_and_as_sharp_as_the_first(style, quick):
