@@ -46,11 +46,11 @@ def test_stylize_then_consistency(command, scene_folder, flags, tmp_path):
 
 
 def test_info_reports_the_grid_and_missing_views(command, tmp_path):
-    folder = epilf.save(scene(0, (3, 5), (64, 64), (-3, 1)), tmp_path / "scene", "benchmark")
+    folder = epilf.save(scene(0, (3, 5), (160, 160), (-3, 1)), tmp_path / "scene", "benchmark")
     for path in [folder / "input_Cam004.png", *folder.glob("*.pfm")]:
         path.unlink()
     info = json.loads(command("info", folder, "--json")[1])
-    assert (info["rows"], info["cols"], info["width"], info["missing"]) == (3, 5, 64, [[0, 4]])
+    assert (info["rows"], info["cols"], info["width"], info["missing"]) == (3, 5, 160, [[0, 4]])
     assert info["disparity_range"] == pytest.approx([-3, 1], abs=0.6)
 
 

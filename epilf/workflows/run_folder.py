@@ -100,6 +100,11 @@ class RunFolder:
         write_image(self._path(view), image)
         self.mark(complete=False)
 
+    def saving(self, views: Iterator[tuple[View, Array]]) -> Iterator[tuple[View, Array]]:
+        for view, image in views:
+            self.add(view, image)
+            yield view, image
+
     def add_packed(self, stylised: LightField, layout: str) -> None:
         """The whole result once more, in another layout, unless that is there already."""
         path = layouts.final_path(stylised, self._folder / _PACKED_NAME, layout)

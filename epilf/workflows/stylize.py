@@ -1,9 +1,10 @@
 """Stylising a light field: checking everything first, then painting and saving view by view."""
 
 import dataclasses
+import itertools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,21 +87,19 @@ class Stylisation:
 
     def run(self, output: Path | None) -> LightField:
         if output is None:
-            return self._assembled(dict(self._paint(self._job(None), {})))
+            return self._assembled(self._paint(self._job(None), {}))
         with claimed(output, self._original, self._started) as run:
             if self._request.preview:
-                views = dict(self._paint(self._job(None), {}))
-                run.add_preview(views[0, 0])
-                return self._assembled(views)
-            job, views = self._job_for(run), run.done()
+                preview = self._assembled(self._paint(self._job(None), {}))
+                run.add_preview(preview.views[0, 0])
+                return preview
+            job, done = self._job_for(run), run.done()
             if finished := run.is_finished():
                 log.info("%s is already finished", output)
             else:
                 run.begin(self._description(job))
-                for view, image in self._paint(job, views):
-                    run.add(view, image)
-                    views[view] = image
-            stylised = self._assembled(views)
+            painted = () if finished else run.saving(self._paint(job, done))
+            stylised = self._assembled(itertools.chain(done.items(), painted))
             if layout := self._extra_layout():
                 run.add_packed(stylised, layout)
             if not finished:
@@ -174,9 +173,8 @@ class Stylisation:
         with progress_bar("Painting", method.work, self._progress) as advance:
             yield from method.paint(advance)
 
-    def _assembled(self, views: dict[View, Array]) -> LightField:
+    def _assembled(self, views: Iterable[tuple[View, Array]]) -> LightField:
         stylised = np.zeros(self._original.views.shape, np.uint8)
-        while views:
-            view, image = views.popitem()
+        for view, image in views:
             stylised[view] = image
         return dataclasses.replace(self._original, views=stylised, gains={})
