@@ -13,7 +13,7 @@ from epilf.training.scenes import scene
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # Too long, or about what only a user has; other tests run these commands.
-NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|\.\./shared")
+NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|=128")
 
 
 @pytest.fixture
