@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ _TENSORFLOW_DEFAULTS = {
     # Reuses freed tensors. Faulting in fresh pages otherwise costs as much as the convolutions.
     "TF_CPU_ALLOCATOR_USE_BFC": "true",
 }
+# One trace for each size of image is by design, and the profiler calls its own old code.
+_NOISE = re.compile("retracing|flops_registry")
 _redirecting = threading.RLock()  # or two threads could each put back the other's sink
 
 
@@ -23,8 +26,7 @@ def set_tensorflow_defaults() -> None:
     """Has effect until TensorFlow runs its first operation. The user's own values win."""
     for name, value in _TENSORFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
-    # One trace for each size of image is by design.
-    logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in str(note.msg))
+    logging.getLogger("tensorflow").addFilter(lambda note: not _NOISE.search(note.getMessage()))
 
 
 @contextlib.contextmanager

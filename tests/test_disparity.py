@@ -61,13 +61,13 @@ def test_views_that_are_all_alike_have_no_depth(contrast):
     assert not epilf.estimate_disparity(np.broadcast_to(view, (3, 3, 40, 40, 3))).any()
 
 
-def test_a_face_of_one_exact_colour_is_smooth_and_near_its_edges():
+def test_a_face_of_one_exact_colour_has_no_blotches_of_invented_depth():
     views = np.full((1, 5, 160, 200, 3), 90, np.uint8)
     for col in range(5):
         views[0, col, 30:130, 50 - 3 * col : 150 - 3 * col] = 200
     face = epilf.estimate_disparity(views)[45:115, 60:128]
     assert np.abs(np.gradient(face)).max() < 0.3
-    assert np.median(face) == pytest.approx(3, abs=2)
+    assert np.ptp(face) < 4  # it could be a card at 3, or a window onto anything farther
 
 
 def test_a_flat_scene_is_flat():
