@@ -13,7 +13,7 @@ from epilf.training.scenes import scene
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # Too long, or about what only a user has; other tests run these commands.
-NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|=128")
+NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|=128|fast paper")
 
 
 @pytest.fixture
@@ -58,4 +58,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(" ", "-").replace("'", "") for heading in headings
+            ]
