@@ -93,7 +93,7 @@ def test_bfloat16_paints_much_as_float32_does(small_scene, style, quick):
 
 @pytest.mark.parametrize("method", ["fast", "paper"])
 def test_vgg19_paints(small_scene, style, quick, random_vgg19, method):
-    options = quick | {"weights": random_vgg19, "method": method, "first_iterations": 12}
+    options = quick | {"weights": random_vgg19, "method": method, "first_iterations": 40}
     painted = epilf.stylize(small_scene, style, **options)
     before, after = (
         epilf.consistency(small_scene, result, style, weights=random_vgg19, progress=False)
