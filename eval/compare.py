@@ -12,7 +12,7 @@ from typing import Any
 from absl import flags
 
 from epilf.commands import shared_flags
-from epilf.commands.script import Script, print_table, report
+from epilf.commands.script import Script, report_rows
 
 script = Script(__doc__, "ORIGINAL", "STYLISED...")
 script.flag(flags.DEFINE_string, "output", "a folder for the table and the figure", required=True)
@@ -26,10 +26,7 @@ def main(original: str, *stylised: str, json: bool, **options: Any) -> None:
     from epilf.workflows.compare import compare
 
     rows = compare(original, stylised, **options)
-    if json:
-        report(rows, json)
-    else:
-        print_table(rows)
+    report_rows(rows, json)
 
 
 if __name__ == "__main__":

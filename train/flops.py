@@ -10,7 +10,7 @@ from typing import Any
 from absl import flags
 
 from epilf.commands import shared_flags
-from epilf.commands.script import Script, print_table, report
+from epilf.commands.script import Script, report_rows
 
 script = Script(__doc__)
 script.flag(flags.DEFINE_list, "model", "names or checkpoints (default: every model)")
@@ -24,10 +24,7 @@ def main(*, json: bool, time: bool | None = None, **options: Any) -> None:
     from epilf.workflows.networks import profile
 
     rows = profile(options.get("model"), options.get("views"), not json if time is None else time)
-    if json:
-        report(rows, json)
-    else:
-        print_table(rows)
+    report_rows(rows, json)
 
 
 if __name__ == "__main__":

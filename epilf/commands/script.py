@@ -120,6 +120,13 @@ def report(values: Mapping[str, Any], as_json: bool = False) -> None:
         print(f"{name:<{max(map(len, values))}}  {_shown(value)}")
 
 
+def report_rows(rows: Mapping[str, Mapping[str, Any]], as_json: bool) -> None:
+    if as_json:
+        report(rows, as_json)
+    else:
+        print_table(rows)
+
+
 def print_table(rows: Mapping[str, Mapping[str, Any]]) -> None:
     """A line for each name, and a column for each of their keys."""
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))

@@ -10,7 +10,7 @@ from epilf.errors import InputError
 from epilf.geometry.resample import to_grey
 from epilf.lightfield import Array, Grid, LightField, View
 from epilf.models.checkpoint import Checkpoint
-from epilf.models.epi import STREAMS, ContrastScaling, EpiStacks, stack_steps
+from epilf.models.epi import STREAMS, ContrastScaling, EpiStacks, stack_steps, star
 from epilf.models.epinet import BORDER
 from epilf.models.image_ops import Tensor
 
@@ -39,8 +39,7 @@ class EpinetEstimator:
 
     def require_views(self, lightfield: LightField, view: View, name: str) -> None:
         count, (rows, cols) = self._spec.views, lightfield.grid
-        needed = set(map(tuple, (stack_steps(count) + view).reshape(-1, 2).tolist()))
-        if lacking := needed - set(lightfield.positions):
+        if lacking := star(count, view) - set(lightfield.positions):
             raise InputError(
                 f"{name}: {self._spec.name} needs the row, column and diagonals of {count}x{count} "
                 f"views around the one it maps, and this grid of {rows}x{cols} lacks "

@@ -37,12 +37,16 @@ class Source:
     weights: Callable[[View], Array] | None = None
 
 
+def _is_stack(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 or (len(shape) == 4 and shape[3] <= _MOST_CHANNELS)
+
+
 def grid_of_shape(shape: tuple[int, ...], name: str, grid: Grid | None) -> tuple[Grid, int]:
     """The grid and a view's pixels, for `(rows, cols, height, width[, channels])`.
 
     With `grid`, the views may also be stacked row by row, `(views, height, width[, channels])`.
     """
-    stacked = len(shape) == 3 or (len(shape) == 4 and shape[3] <= _MOST_CHANNELS)
+    stacked = _is_stack(shape)
     fault = f"{name}: shape {shape} is not (rows, cols, height, width, 3)"
     if len(shape) not in (3, 4, 5) or not all(shape) or shape[4:] not in ((), (1,), (3,), (4,)):
         raise InputError(fault)
@@ -65,7 +69,7 @@ def from_array(
 ) -> Source:
     """`array` may be lazy, such as an HDF5 dataset or a memory map."""
     grid, pixels = grid_of_shape(array.shape, name, grid)
-    stacked = array.ndim == 3 or (array.ndim == 4 and array.shape[3] <= _MOST_CHANNELS)
+    stacked = _is_stack(array.shape)
     labels = {(r, c): f"view {r},{c} of {name}" for r, c in np.ndindex(grid)}
 
     def held(view: View) -> Array:

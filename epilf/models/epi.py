@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.lightfield import Array
+from epilf.lightfield import Array, View
 from epilf.models.image_ops import Tensor, luma, smoothed
 
 # The (down, right) from each view of a stack to the next, in the public code's order.
@@ -18,6 +18,11 @@ def stack_steps(views: int) -> Array:
     """`(4, views, 2)`: the step from the centre to each view of each stack."""
     places = np.arange(views) - views // 2
     return np.array(list(STREAMS.values()))[:, None] * places[:, None]
+
+
+def star(views: int, centre: View) -> set[View]:
+    """The views that the four stacks around `centre` take."""
+    return {(int(row), int(col)) for row, col in (stack_steps(views) + centre).reshape(-1, 2)}
 
 
 @keras.saving.register_keras_serializable("epilf")

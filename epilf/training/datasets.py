@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from epilf.lightfield import LightField
-from epilf.models.epi import stack_steps
+from epilf.models.epi import star
 from epilf.training.scenes import varied_scene
 
 _FIRST_SCENES, _KEPT_SCENES = 48, 256
@@ -37,11 +37,9 @@ class SyntheticScenes:
         return self._scene(int(random.integers(max(0, newest - _KEPT_SCENES), newest)))
 
     def _make(self, index: int) -> LightField:
-        star = set(
-            map(tuple, (stack_steps(self._views) + self._views // 2).reshape(-1, 2).tolist())
-        )
+        views = star(self._views, (self._views // 2, self._views // 2))
         grid, size = (self._views,) * 2, (self._side,) * 2
-        scene = varied_scene((self._seed, index), grid, size, views=star)
+        scene = varied_scene((self._seed, index), grid, size, views=views)
         centre = scene.reference
         return dataclasses.replace(scene, disparity={centre: scene.disparity[centre]})
 

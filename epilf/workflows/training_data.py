@@ -14,7 +14,7 @@ from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_stored
 from epilf.lightfield import LightField
-from epilf.models.epi import stack_steps
+from epilf.models.epi import star
 from epilf.training.datasets import Dataset, StoredScenes, SyntheticScenes
 from epilf.workflows.loading import load
 
@@ -71,8 +71,7 @@ def _mask_file(root: Path, scene: Path) -> Path | None:
 def _scene(folder: Path, mask: Path | None, views: int) -> LightField:
     scene = load(folder, flip="none")  # true disparity fixes the order
     centre = scene.grid[0] // 2, scene.grid[1] // 2
-    needed = set(map(tuple, (stack_steps(views) + centre).reshape(-1, 2).tolist()))
-    if not needed <= set(scene.positions) or centre not in scene.disparity:
+    if not star(views, centre) <= set(scene.positions) or centre not in scene.disparity:
         raise InputError(
             f"{folder}: training needs the centre's true disparity, and the row, column and "
             f"diagonals of {views}x{views} views; see --views"
