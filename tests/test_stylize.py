@@ -154,7 +154,8 @@ def test_jitter_moves_the_image_as_drawing_a_view_would():
     image = np.random.default_rng(0).uniform(0, 255, (40, 48, 3)).astype(np.float32)
     down, right = np.random.default_rng(5).uniform(-8, 8, 2)
     drawn = warp(image, np.full((40, 48, 2), (right, down), np.float32), "lanczos")
-    moved = Jitter.draw(np.random.default_rng(5), (40, 48)).image(image).numpy()
+    moved = Jitter.draw(np.random.default_rng(5), (40, 48)).image(image.transpose(2, 0, 1))
+    moved = np.transpose(moved, (1, 2, 0))
     np.testing.assert_allclose(moved[12:-12, 12:-12], drawn[12:-12, 12:-12], atol=0.1)
 
 

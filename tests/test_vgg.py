@@ -26,7 +26,7 @@ def value_and_gradient(function, values):
     return result.numpy(), tape.gradient(total, values).numpy()
 
 
-@pytest.mark.parametrize("shape", [(9, 7, 3), (44, 40, 128), (41, 46, 128)])
+@pytest.mark.parametrize("shape", [(9, 7, 3), (44, 40, 128), (31, 34, 128), (101, 104, 64)])
 def test_the_quick_conv_equals_tensorflows(shape):
     kernel = tf.constant(RANDOM.normal(0, 0.03, (3, 3, shape[2], 160)), tf.float32)
     image = RANDOM.normal(size=(1, *shape)).astype(np.float32)

@@ -8,10 +8,11 @@ import tensorflow as tf
 
 from epilf.errors import InputError
 from epilf.geometry.resample import to_grey
+from epilf.inference.folding import folded
 from epilf.lightfield import Array, Grid, LightField, View
 from epilf.models.checkpoint import Checkpoint
 from epilf.models.epi import STREAMS, ContrastScaling, EpiStacks, stack_steps, star
-from epilf.models.epinet import BORDER
+from epilf.models.epinet import BORDER, PUBLISHED, VARIANTS
 from epilf.models.image_ops import Tensor
 
 _STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 64
@@ -23,9 +24,11 @@ class EpinetEstimator:
         # Scaling looks around each pixel, so it is done before the views are cut into strips.
         bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False))
         self.network = bare.network(source)
-        # A padded conv, as a ghost's is, looks beyond the border.
+        self._foldable = VARIANTS[spec.name] is PUBLISHED.get(spec.name)
+        # A padded conv looks beyond the border; a ghost's, only below it.
         paddings = {getattr(layer, "padding", None) for layer in self.network._flatten_layers()}
-        self._halo = 2 * BORDER * ("same" in paddings)
+        self._below = 2 * BORDER * ("same" in paddings)
+        self._above = 0 if self._foldable else self._below
         stacks = [tf.TensorSpec((1, None, None, spec.views))] * len(STREAMS)
         self._map = tf.function(self._run, [stacks], autograph=False)
 
@@ -57,11 +60,12 @@ class EpinetEstimator:
             stacks = [ContrastScaling()(stack) for stack in stacks]
         height, width = tf.unstack(tf.shape(stacks[0])[1:3])
         count = -(-height // tf.maximum(_STRIP_PIXELS // width, _FEWEST_STRIP_ROWS))
-        rows = -(-height // count)
+        rows, above = -(-height // count), self._above
+        network = folded(self.network) if self._foldable else self.network
 
         def strip(top: Tensor) -> Tensor:
-            parts = [_strip(stack, top - self._halo, rows + 2 * self._halo) for stack in stacks]
-            return self.network(parts)[0, self._halo : self._halo + rows, :, 0]
+            parts = [_strip(stack, top - above, above + rows + self._below) for stack in stacks]
+            return network(parts)[0, above : above + rows, :, 0]
 
         strips = tf.map_fn(
             strip, rows * tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1

@@ -12,20 +12,31 @@ from epilf.models.vgg import Extractor
 
 SMALLEST_SIDE = 16  # VGG pools four times before the last style layer
 TILE_PIXELS, TILE_HALO = 380_000, 32  # a gradient of that many takes about 2 GB
+_SAMPLED_PIXELS = 60_000
 
 
-@tf.custom_gradient
-def gram(features: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
-    """`(channels, channels)` float32, divided by the layer's height times width."""
-    flat = tf.reshape(features, (-1, features.shape[-1]))
-    pixels = flat.shape[0]
+def gram(features: tf.Tensor, sampled: bool = False) -> tf.Tensor:
+    """`(channels, channels)` float32, divided by the layer's height times width.
 
-    def gradient(upstream: tf.Tensor) -> tf.Tensor:
-        # One product where automatic differentiation takes two.
-        symmetric = tf.cast((upstream + tf.transpose(upstream)) / pixels, flat.dtype)
-        return tf.reshape(flat @ symmetric, features.shape)
+    If `sampled`, some rows of a large layer stand for it. Every pixel still has its gradient.
+    """
+    _, height, width, channels = features.shape
+    stride = 1 + sampled * (height * width // _SAMPLED_PIXELS)
 
-    return tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32) / pixels, gradient
+    @tf.custom_gradient
+    def products(features: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            # One product where automatic differentiation takes two.
+            symmetric = (upstream + tf.transpose(upstream)) / (height * width)
+            return tf.tensordot(features, tf.cast(symmetric, features.dtype), 1)
+
+        rows = tf.gather(features, range(0, height, stride), axis=1) if stride > 1 else features
+        flat = tf.reshape(rows, (-1, channels))
+        return tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32) / flat.shape[
+            0
+        ], gradient
+
+    return products(features)
 
 
 def relative_error(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -35,10 +46,15 @@ def relative_error(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
 
 
 def relative_style_loss(
-    layers: Sequence[tf.Tensor], grams: Sequence[tf.Tensor], emphasis: Sequence[float] = (1,) * 5
+    layers: Sequence[tf.Tensor],
+    grams: Sequence[tf.Tensor],
+    emphasis: Sequence[float] = (1,) * 5,
+    sampled: bool = False,
 ) -> tf.Tensor:
     terms = zip(emphasis, layers, grams, strict=True)
-    return tf.reduce_mean([weight * relative_error(gram(now), goal) for weight, now, goal in terms])
+    return tf.reduce_mean(
+        [weight * relative_error(gram(now, sampled), goal) for weight, now, goal in terms]
+    )
 
 
 def fit_style(style: Array, size: Size, scale: float = 1) -> Array:

@@ -1,81 +1,38 @@
-"""VGG's convolution and pooling, with gradients that are quick on a CPU.
+"""VGG's convolution and pooling, and small filters, with gradients that are quick on a CPU.
 
-They give the values of TensorFlow's own operations, up to rounding. The weights are frozen, and
-images come one at a time, `(1, height, width, channels)`, with a static shape.
+They give the values of TensorFlow's own operations, up to rounding. VGG's weights are frozen, and
+its images come one at a time, `(1, height, width, channels)`, with a static shape.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import tensorflow as tf
 
-from epilf.lightfield import Array
+from epilf.models import winograd
 
-# Winograd's F(4x4, 3x3), from Lavin and Gray (2016): 36 products for 16 outputs, not 144.
-_TILE = 4
-_PATCH = _TILE + 2
-_INPUT_TRANSFORM = np.array(
-    [
-        [4, 0, -5, 0, 1, 0],
-        [0, -4, -4, 1, 1, 0],
-        [0, 4, -4, -1, 1, 0],
-        [0, -2, -1, 2, 1, 0],
-        [0, 2, -1, -2, 1, 0],
-        [0, 4, 0, -5, 0, 1],
-    ]
-)
-_KERNEL_TRANSFORM = (
-    np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-)
-_OUTPUT_TRANSFORM = np.array(
-    [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-)
-# Below these, the transforms and the fourfold weights cost more than the products saved.
-_WINOGRAD_MIN_CHANNELS = 128
-_WINOGRAD_MIN_PIXELS = 40 * 40
+# With fewer pixels, reading Winograd's larger weights costs more than is saved.
+_LEAST_PIXELS_FOR_TILE = {6: 100 * 100, 4: 30 * 30}
 
 Gradient = Callable[[tf.Tensor], tf.Tensor]
-
-
-def _on_both_axes(transform: Array, patches: tf.Tensor) -> tf.Tensor:
-    """Applies a 1-D transform down and across patches whose positions run along axis 0."""
-    matrix = np.kron(transform, transform).astype(np.float32)
-    return tf.matmul(matrix, tf.reshape(patches, (matrix.shape[1], -1)))
 
 
 class _Correlation:
     """A same-padded 3x3 convolution, by the quicker algorithm for each size of image."""
 
     def __init__(self, kernel: tf.Tensor) -> None:
-        self.kernel = kernel
-
-    @functools.cached_property
-    def _transformed_kernel(self) -> tf.Tensor:
-        with tf.init_scope():
-            transformed = _on_both_axes(_KERNEL_TRANSFORM, self.kernel)
-            return tf.reshape(transformed, (_PATCH**2, *self.kernel.shape[2:]))
+        self._kernel = kernel
+        self._by_tile = functools.cache(functools.partial(winograd.WinogradConv, kernel))
 
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
-        _, height, width, channels = image.shape
-        if (
-            image.dtype != tf.float32  # the transforms need its precision
-            or min(self.kernel.shape[2:]) < _WINOGRAD_MIN_CHANNELS
-            or height * width < _WINOGRAD_MIN_PIXELS
-        ):
-            return tf.nn.conv2d(image, self.kernel, 1, "SAME")
-
-        rows, cols = -(-height // _TILE), -(-width // _TILE)
-        bottom, right = rows * _TILE - height + 1, cols * _TILE - width + 1
-        padded = tf.pad(image, [(0, 0), (1, bottom), (1, right), (0, 0)])
-        dy, dx, row, col = np.ogrid[:_PATCH, :_PATCH, :rows, :cols]
-        sources = (row * _TILE + dy) * padded.shape[2] + col * _TILE + dx
-        patches = tf.gather(tf.reshape(padded, (-1, channels)), sources.astype(np.int32))
-        spectra = tf.reshape(_on_both_axes(_INPUT_TRANSFORM, patches), (_PATCH**2, -1, channels))
-        tiles = _on_both_axes(_OUTPUT_TRANSFORM, spectra @ self._transformed_kernel)
-        _, y, x = np.ogrid[:1, :height, :width]
-        places = ((y % _TILE * _TILE + x % _TILE) * rows + y // _TILE) * cols + x // _TILE
-        return tf.gather(tf.reshape(tiles, (-1, self.kernel.shape[3])), places.astype(np.int32))
+        _, height, width, _ = image.shape
+        tiles = [tile for tile, least in _LEAST_PIXELS_FOR_TILE.items() if height * width >= least]
+        if not (tiles and winograd.pays_off(self._kernel)):
+            return tf.nn.conv2d(image, self._kernel, 1, "SAME")
+        with tf.init_scope():
+            conv = self._by_tile(tiles[0])
+        return conv(tf.pad(image, [(0, 0), (1, 1), (1, 1), (0, 0)]))
 
 
 class FrozenConv:
@@ -114,3 +71,13 @@ def _pool_even(image: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
         return tf.reshape(routed, image.shape)
 
     return pooled, gradient
+
+
+def filtered(image: tf.Tensor, taps: Mapping[int, float], axis: int) -> tf.Tensor:
+    """The weighted sum of copies that start so many places along an axis, where all of them fit.
+
+    It cuts with `tf.slice`, whose gradient is ten times as quick as that of brackets.
+    """
+    along = np.eye(len(image.shape), dtype=int)[axis]
+    size = image.shape.as_list() - along * max(taps)
+    return tf.add_n([weight * tf.slice(image, along * at, size) for at, weight in taps.items()])

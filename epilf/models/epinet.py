@@ -20,13 +20,14 @@ class Variant:
     head: Conv = standard  # the conv before the last
 
 
-VARIANTS = {
+PUBLISHED = {
     "epinet": Variant(block_of(standard, standard)),
     "epinet_d": Variant(block_of(separable, separable), separable),
     "epinet_dc": Variant(block_of(separable, standard), separable),
     "epinet_cd": Variant(block_of(standard, separable), separable),
     "epinet_g": Variant(block_of(ghost, ghost), ghost),
 }
+VARIANTS = dict(PUBLISHED)  # and those that users register
 
 
 def build_epinet(

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.models.image_ops import Tensor, interleaved
+from epilf.models.image_ops import Tensor, after, interleaved
 
 
 def _near_identity(shape: tuple[int, ...], dtype: Any = None) -> Tensor:
@@ -40,8 +40,11 @@ class Blend(layers.Layer):
             part.build(shape)
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        first, *rest = (part(tensor) for part, tensor in zip(self._parts, inputs, strict=True))
-        return sum(rest, first)
+        total = self._parts[0](inputs[0])
+        for part, tensor in zip(self._parts[1:], inputs[1:], strict=True):
+            with after(total):
+                total += part(tensor)
+        return total
 
 
 class LevelMixer(layers.Layer):

@@ -1,5 +1,6 @@
 """Small operations on `(batch, height, width, channels)` tensors, on any Keras backend."""
 
+import contextlib
 from typing import Any
 
 import keras
@@ -24,6 +25,15 @@ def gather(values: Tensor, indices: Tensor) -> Tensor:
     import tensorflow as tf
 
     return tf.gather(values, indices)  # Keras's own spends three more passes on the indices
+
+
+def after(*tensors: Tensor) -> contextlib.AbstractContextManager[Any]:
+    """What is computed within waits for these. Run side by side, branches take more memory."""
+    if keras.backend.backend() != "tensorflow":
+        return contextlib.nullcontext()
+    import tensorflow as tf
+
+    return tf.control_dependencies(tensors)
 
 
 def bordered(image: Tensor, width: int) -> Tensor:

@@ -14,7 +14,7 @@ import numpy as np
 from keras import layers, ops
 
 from epilf.models.hourglass import Blend, Hourglass, LevelMixer, conv, pointwise
-from epilf.models.image_ops import Tensor, bordered, doubled, smoothed
+from epilf.models.image_ops import Tensor, after, bordered, doubled, smoothed
 from epilf.models.matching import SLACK, Bundle, appearance
 from epilf.models.rays import GROUP, IDEAL_SLOTS, RAYS, fill_slots, geometry
 
@@ -91,7 +91,8 @@ class SweepNet(keras.Model):
         pair = doubled(pair)
         gap = ops.log(ops.abs(pair[..., 1:] - pair[..., :1]) / unit + 0.1)
         *far, far_summary = plain.evidence(pair[..., :1], unit)
-        *near, near_summary = plain.evidence(pair[..., 1:], unit)
+        with after(*far):
+            *near, near_summary = plain.evidence(pair[..., 1:], unit)
         context = ops.concatenate([looks, doubled(clues), gap, far_summary, near_summary], -1)
         features = ops.relu(self._choose_in([*far, *near, context]) + layout)
         features = self._choose_last(self._choose_body(features))
@@ -104,7 +105,8 @@ class SweepNet(keras.Model):
         chosen = ops.where(is_near, pair[..., 1:], pair[..., :1])
         other = ops.where(is_near, pair[..., :1], pair[..., 1:])
         *as_they_are, plain_summary = plain.evidence(chosen, unit)
-        *in_detail, detail_summary = detail.evidence(chosen, unit)
+        with after(*as_they_are):
+            *in_detail, detail_summary = detail.evidence(chosen, unit)
         bumps = [(chosen - smoothed(chosen, *gaps)) * 10 for gaps in ((1,), (1, 3))]
         shape = ops.tanh(ops.concatenate([*bumps, other - chosen], -1) / unit)
         context = ops.concatenate([looks, shape, plain_summary, detail_summary], -1)
@@ -126,7 +128,10 @@ class SweepNet(keras.Model):
         """Log-probabilities `(batch, levels, height / 2, width / 2, 3)`: far, near, and own."""
         (batch, height, width, channels), count = ops.shape(guide), ops.shape(levels)[1]
         volume = batch, count, height * width
-        costs = [ops.reshape(views.sweep(levels), (*volume, GROUP)) for views in (plain, detail)]
+        costs: list[Tensor] = []
+        for views in (plain, detail):
+            with after(*costs):
+                costs.append(ops.reshape(views.sweep(levels), (*volume, GROUP)))
         features = self._sweep_in(costs) + ops.reshape(guide, (batch, 1, -1, channels))
         features = self._sweep_mixer(self._sweep_narrow(ops.relu(features)))
         features = ops.reshape(features, (-1, height, width, features.shape[-1]))

@@ -6,6 +6,8 @@ import tensorflow as tf
 
 from epilf.geometry.resample import Size
 from epilf.metrics.gatys import relative_error, relative_style_loss
+from epilf.models.cpu_ops import filtered
+from epilf.models.image_ops import LUMA
 from epilf.models.vgg import Extractor
 from epilf.style.jitter import Jitter
 
@@ -19,28 +21,31 @@ _OVERSHOOT = 1e-4
 _SPECKS = 3e-5
 _FAINT_SPECK = 65  # grey levels of curvature that are let through
 _LIGHTING_CELLS = 64  # along the longer side: coarser than the strokes
+_PAIR, _SLOPE = {0: 0.5, 1: 0.5}, {0: -0.5, 4: 0.5}
+_CURVE, _MIDDLE = {0: 1.0, 2: -2, 4: 1}, {2: 1.0, 4: 0}
 
 
 class Targets(NamedTuple):
     grams: list[tf.Tensor]
     content: tf.Tensor  # activations of the unshifted view
-    guide: tf.Tensor  # an image whose broad light and shade keep the subject clear
+    guide: tf.Tensor  # a grey image whose broad light and shade keep the subject clear
     weights: tf.Tensor  # of the style and the content; both 1 by default
 
 
 def fast_loss(
     extract: Extractor, image: tf.Tensor, targets: Targets, jitter: Jitter, cell: int
 ) -> tf.Tensor:
-    """`image` is `(height, width, 3)` RGB: a view or a tile of one. `cell` is the view's."""
-    shown = tf.clip_by_value(image, 0, 255)
-    features = extract(jitter.image(shown))
+    """`image` is `(3, height, width)` RGB: a view or a tile of one. `cell` is the view's."""
+    shown, grey = tf.clip_by_value(image, 0, 255), tf.tensordot(LUMA, image, 1)
+    features = extract(tf.transpose(jitter.image(shown), (1, 2, 0)))
+    style = relative_style_loss(features.style, targets.grams, _EMPHASIS, sampled=True)
     subject = _CONTENT * relative_error(features.content, jitter.activations(targets.content))
-    subject += _LIGHTING * _mean_square(_lighting(image - targets.guide, cell))
+    subject += _LIGHTING * _mean_square(_cell_means(grey - targets.guide, cell))
     return (
-        targets.weights[0] * relative_style_loss(features.style, targets.grams, _EMPHASIS)
+        targets.weights[0] * style
         + targets.weights[1] * subject
         + _ROUGHNESS * _roughness(image)
-        + _SPECKS * _specks(image)
+        + _SPECKS * _specks(grey)
         + _OVERSHOOT * _mean_square(image - shown)
     )
 
@@ -49,25 +54,19 @@ def _mean_square(values: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.square(values))
 
 
-def _curvatures(image: tf.Tensor, reach: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Second differences over `reach` pixels: down, across, and mixed."""
-    low, mid, high = slice(None, -2 * reach), slice(reach, -reach), slice(2 * reach, None)
-    return (
-        image[low, mid] - 2 * image[mid, mid] + image[high, mid],
-        image[mid, low] - 2 * image[mid, mid] + image[mid, high],
-        (image[low, low] + image[high, high] - image[low, high] - image[high, low]) / 4,
-    )
-
-
 def _roughness(image: tf.Tensor) -> tf.Tensor:
-    down, across, _ = _curvatures(image, 1)
-    return _mean_square(down) + _mean_square(across)
+    return tf.add_n([_mean_square(filtered(image, {0: 1, 1: -2, 2: 1}, axis)) for axis in (1, 2)])
 
 
-def _specks(image: tf.Tensor) -> tf.Tensor:
+def _specks(grey: tf.Tensor) -> tf.Tensor:
     """Unlike a stroke, a speck curves the same way in every direction."""
-    grey = tf.nn.avg_pool2d(tf.image.rgb_to_grayscale(image)[None], 2, 1, "VALID")[0]
-    down, across, mixed = _curvatures(grey, 2)
+
+    def both(image: tf.Tensor, down: dict[int, float], across: dict[int, float]) -> tf.Tensor:
+        return filtered(filtered(image, down, 0), across, 1)
+
+    grey = both(grey, _PAIR, _PAIR)
+    down, across = both(grey, _CURVE, _MIDDLE), both(grey, _MIDDLE, _CURVE)
+    mixed = both(grey, _SLOPE, _SLOPE)
     return tf.reduce_mean(tf.nn.relu(down * across - mixed**2 - _FAINT_SPECK**2))
 
 
@@ -75,5 +74,5 @@ def lighting_cell(size: Size) -> int:
     return max(1, round(max(size) / _LIGHTING_CELLS))
 
 
-def _lighting(image: tf.Tensor, cell: int) -> tf.Tensor:
-    return tf.image.rgb_to_grayscale(tf.nn.avg_pool2d(image[None], cell, cell, "SAME"))
+def _cell_means(grey: tf.Tensor, cell: int) -> tf.Tensor:
+    return tf.nn.avg_pool2d(grey[None, ..., None], cell, cell, "SAME")

@@ -34,11 +34,15 @@ class Jitter(NamedTuple):
         )
 
     def image(self, image: tf.Tensor) -> tf.Tensor:
-        return _resampled(image, *self.pixels)
+        """Of `(3, height, width)`."""
+        rows, columns = self.pixels
+        return tf.matmul(rows, tf.matmul(image, columns, transpose_b=True))
 
     def activations(self, content: tf.Tensor) -> tf.Tensor:
         """Interpolates between cells, which spares a second pass through VGG at every step."""
-        return _resampled(tf.cast(content[0], tf.float32), *self.cells)[None]
+        rows, columns = self.cells
+        moved = tf.tensordot(rows, tf.cast(content[0], tf.float32), 1)
+        return tf.matmul(columns, moved)[None]
 
 
 def _resampling(count: int, shift: float, kernel: str) -> Array:
@@ -48,7 +52,3 @@ def _resampling(count: int, shift: float, kernel: str) -> Array:
     flow = np.zeros((count, count, 2), np.float32)
     flow[..., 1] = margin + shift
     return warp(identity, flow, kernel)
-
-
-def _resampled(image: tf.Tensor, rows: Array, columns: Array) -> tf.Tensor:
-    return tf.einsum("xj,yjc->yxc", columns, tf.einsum("yi,ijc->yjc", rows, image))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from epilf.geometry.resample import Size, resize
+from epilf.geometry.resample import Size, resize, to_grey
 from epilf.geometry.tiling import feather
 from epilf.lightfield import Array
 from epilf.metrics.gatys import TILE_HALO, style_grams, vgg_tiles
+from epilf.models.cpu_ops import filtered
 from epilf.models.vgg import Extractor
 from epilf.progress import Advance
 from epilf.style.fast_loss import Targets, fast_loss, lighting_cell
@@ -27,7 +28,7 @@ _LAYER_RATES = (1, 0.8, 0.64, 0.5)
 # A layer's channels are brightness and two axes of hue. Slower hue keeps colour noise out.
 _LAYER_TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
 # Damps only the finest detail, which no resampling can carry to another view.
-_SOFTENING = np.array([-1, 4, 18, 4, -1], np.float32) / 24
+_SOFTENING = {at: tap / 24 for at, tap in enumerate((-1, 4, 18, 4, -1))}
 _KEPT_TRACES = 12
 
 Layers = list[tf.Tensor]
@@ -87,11 +88,13 @@ class Painter:
         size, settings = (len(sheet.start), sheet.start.shape[1]), self._job.settings
         steps = stage.steps if sheet.mask.any() else 0
         content_of, adam_step = _traced(self._job.extract, size, lighting_cell(stage.size))
-        start, mask, content, guide = map(tf.constant, sheet)
+        start, mask = (tf.constant(part.transpose(2, 0, 1)) for part in sheet[:2])
         weights = settings.style_weight / STYLE_WEIGHT, settings.content_weight / CONTENT_WEIGHT
-        targets = Targets(grams, content_of(content), guide, np.array(weights, np.float32))
+        targets = Targets(
+            grams, content_of(sheet.content), to_grey(sheet.guide), np.array(weights, np.float32)
+        )
         zeros = [
-            tf.zeros((math.ceil(size[0] / 2**level), math.ceil(size[1] / 2**level), 3))
+            tf.zeros((3, math.ceil(size[0] / 2**level), math.ceil(size[1] / 2**level)))
             for level in range(len(_LAYER_RATES))
         ]
         state = zeros, zeros, zeros
@@ -102,7 +105,7 @@ class Painter:
             loss, state = adam_step(state, start, mask, targets, jitter, stride)
             require_finite(float(loss))
             self._advance(math.prod(stage.size) / parts)
-        return _summed(state[0]).numpy()
+        return _summed(state[0]).numpy().transpose(1, 2, 0)
 
 
 @functools.lru_cache(_KEPT_TRACES)
@@ -133,10 +136,10 @@ def _traced(extract: Extractor, size: Size, cell: int) -> tuple[tf.function, tf.
 
 
 def _summed(layers: Layers) -> tf.Tensor:
-    """The RGB image that the layers add up to."""
+    """The RGB image that the layers add up to. Channels come first, for long rows in memory."""
     total = layers[-1]
     for layer in layers[-2::-1]:
-        total = layer + tf.image.resize(total, layer.shape[:2])
-    kernel = np.multiply.outer(np.outer(_SOFTENING, _SOFTENING), _LAYER_TO_RGB)
-    padded = tf.pad(total, [(2, 2), (2, 2), (0, 0)], "REFLECT")
-    return tf.nn.conv2d(padded[None], kernel, 1, "VALID")[0]
+        total = layer + tf.image.resize(total[..., None], layer.shape[1:])[..., 0]
+    total = tf.pad(total, [(0, 0), (2, 2), (2, 2)], "REFLECT")
+    total = filtered(filtered(total, _SOFTENING, 1), _SOFTENING, 2)
+    return tf.tensordot(_LAYER_TO_RGB.T, total, 1)
