@@ -9,11 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 import epilf
 from epilf.errors import InputError
 from epilf.inference import epinet_estimator
+from epilf.inference.folding import folded
 from epilf.models.checkpoint import Checkpoint, named_weights, values_of, write_checkpoint
 from epilf.models.epi import EpiStacks
 from epilf.models.spec import Spec
 from epilf.training.scenes import scene
-from epilf.training.starts import start_near_identity, with_standard_kernels
+from epilf.training.starts import start_near_identity, widened, with_standard_kernels
 
 TABLE_I = {
     "epinet": (5_124_281, 2544.41),
@@ -62,6 +63,38 @@ def test_epinet_d_initialises_the_others_exactly(name):
     target = Checkpoint(Spec(name, 3, 4), arrays, {}).network("the test")
     assert np.ptp(source(stacks)) > 1e-3
     np.testing.assert_allclose(target(stacks), source(stacks), atol=1e-4)
+
+
+def as_if_trained(spec):
+    network, random = spec.build(), np.random.default_rng(0)
+    start_near_identity(network, random)
+    for weight in network.weights:
+        if len(weight.shape) == 1:
+            weight.assign(weight + random.normal(0, 0.1, weight.shape))
+    return network
+
+
+@pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_g"])
+def test_widening_keeps_the_output_and_lets_the_copies_differ(name):
+    narrow, random, spec = (
+        as_if_trained(Spec(name, 3, 6)),
+        np.random.default_rng(0),
+        Spec(name, 3, 14),
+    )
+    arrays = widened(values_of(named_weights(narrow)), 6, spec.build(), random)
+    stacks = list(random.random((4, 1, 26, 27, 3), np.float32))
+    wide = Checkpoint(spec, arrays, {}).network("the test")
+    assert np.ptp(narrow(stacks)) > 1e-3
+    np.testing.assert_allclose(wide(stacks), narrow(stacks), atol=1e-5)
+    assert len(np.unique(arrays["head_conv2/kernel"][0, 0])) == 4 * 14
+
+
+@pytest.mark.parametrize("name", TABLE_I)
+def test_folding_keeps_the_output(name):
+    network = as_if_trained(Spec(name, 3, 64))  # wide enough for Winograd's convs
+    stacks = list(np.random.default_rng(0).random((4, 1, 29, 35, 3), np.float32))
+    expected = network(stacks).numpy()
+    np.testing.assert_allclose(folded(network)(stacks), expected, atol=1e-3 * expected.std())
 
 
 def legacy_file(path, filters=3):

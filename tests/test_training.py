@@ -63,7 +63,8 @@ def test_the_benchmark_is_split_and_masked_as_the_paper_does(benchmark):
     assert (masked[0][:, 50:] > HOLE).all()
     unseen = data.validation.draw(random, 0).disparity[1, 1]
     assert not any(np.array_equal(unseen, truth) for truth in drawn)
-    batch = draw_batch(Spec("epinet", 3), Recipe.parse("epinet", "paper"), data.training, 0)
+    recipe = Recipe.parse("epinet", "paper")
+    batch = draw_batch(recipe.task(Spec("epinet", 3)), recipe, data.training, 0)
     assert batch["stacks"].shape == (16, 4, 25, 25, 3)
     assert batch["label"].min() > HOLE
 

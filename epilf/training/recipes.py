@@ -66,10 +66,11 @@ class Recipe:
         settings = dataclasses.asdict(self)
         return {name: settings[name] for name in settings.keys() - {"steps", "validate_every"}}
 
-    def task(self, spec: Spec) -> Task:
+    def task(self, spec: Spec, validating: bool = False) -> Task:
         if spec.name == DEFAULT:
             return SweepTask(self.crop)
-        return EpinetTask(spec.views, self.crop, self.recipe == "paper")
+        as_in_paper = self.recipe == "paper"
+        return EpinetTask(spec.views, self.crop, as_in_paper, not (as_in_paper or validating))
 
     def optimizer(self) -> keras.optimizers.Optimizer:
         schedules, rate = keras.optimizers.schedules, self.learning_rate

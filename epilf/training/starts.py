@@ -41,3 +41,26 @@ def with_standard_kernels(arrays: Mapping[str, Array]) -> dict[str, Array]:
             pointwise = arrays[f"{layer}/pointwise_kernel"]
             merged[f"{layer}/kernel"] = depthwise.astype(np.float32) * pointwise
     return merged
+
+
+def widened(
+    arrays: Mapping[str, Array], filters: int, network: keras.Model, random: Generator
+) -> dict[str, Array]:
+    """A narrower EPINET's weights, of that many `filters`, in the shapes of `network`.
+
+    Its output stays the same: channels are repeated, and the copies of each share out its effect
+    at random, so that training can part them (Chen et al., Net2Net, 2016).
+    """
+    wide = dict(arrays)
+    for name, weight in named_weights(network).items():
+        if name not in arrays:
+            continue
+        for axis in np.flatnonzero(np.greater(weight.shape, arrays[name].shape))[::-1]:
+            # By half streams, since streams and a ghost's two halves lie side by side.
+            groups = np.arange(arrays[name].shape[axis]).reshape(-1, filters // 2)
+            sources = np.hstack([np.resize(g, weight.shape[axis] // len(groups)) for g in groups])
+            wide[name] = np.take(wide[name], sources, axis)
+            if axis == 2 and not name.endswith(("depthwise_kernel", "cheap/kernel")):
+                shares = random.exponential(1, wide[name].shape[2:])
+                wide[name] = wide[name] * shares / ((sources[:, None] == sources) @ shares)
+    return wide

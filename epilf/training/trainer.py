@@ -24,9 +24,9 @@ Batch = dict[str, Array]
 _VALIDATION_BATCHES = 12
 
 
-def draw_batch(spec: Spec, recipe: Recipe, scenes: Dataset, step: int) -> Batch:
+def draw_batch(task: Task, recipe: Recipe, scenes: Dataset, step: int) -> Batch:
     """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
-    random, task = np.random.default_rng((recipe.seed, step)), recipe.task(spec)
+    random = np.random.default_rng((recipe.seed, step))
     draw = functools.partial(scenes.draw, random, step * recipe.pixels_a_step)
     examples = [task.example(random, draw) for _ in range(recipe.batch_size)]
     return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
@@ -68,11 +68,12 @@ class Trainer:
             self._optimizer = recipe.optimizer()
             self._optimizer.build(self.network.trainable_weights)
             self._objective.compile(self._optimizer)
-        self._batch = functools.partial(draw_batch, spec, recipe, training)
+        self._batch = functools.partial(draw_batch, recipe.task(spec), recipe, training)
         # The same patches whatever the recipe, so that validation errors compare.
         fixed = Recipe.parse(spec.name)
         fixed = Recipe.parse(spec.name, batch_size=math.lcm(fixed.batch_size, replicas))
-        self._validation = functools.cache(functools.partial(draw_batch, spec, fixed, validation))
+        task = fixed.task(spec, validating=True)
+        self._validation = functools.cache(functools.partial(draw_batch, task, fixed, validation))
 
     @property
     def step(self) -> int:

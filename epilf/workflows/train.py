@@ -25,7 +25,7 @@ from epilf.models.presets import BEST_NAME, find_checkpoint
 from epilf.models.spec import DEFAULT, Spec
 from epilf.progress import progress_bar
 from epilf.training.recipes import Recipe
-from epilf.training.starts import start_near_identity, with_standard_kernels
+from epilf.training.starts import start_near_identity, widened, with_standard_kernels
 from epilf.training.trainer import Trainer
 from epilf.workflows.selection import stack_length
 from epilf.workflows.training_data import SYNTHETIC, open_data
@@ -54,7 +54,8 @@ def train(
         model: `default`, `epinet`, a light variant, or a name given to `epilf.models.register`.
         output: a folder for the best and the latest checkpoint, the history and TensorBoard's logs.
         data: `synthetic`, or a folder of scenes with true disparity.
-        init: a preset or a checkpoint to fine-tune. A separable conv can start a standard one.
+        init: a preset or a checkpoint to fine-tune. A separable conv can start a standard one,
+            and a narrow EPINET a wider one.
         views: the grid, such as `7x7`.
         filters: the width of each of an EPINET's streams.
         progress: show a bar with the time left on standard error.
@@ -76,14 +77,18 @@ def train(
     with lock.held(folder):
         earlier = _earlier(folder, binding)
         trainer = Trainer(spec, recipe, scenes.training, scenes.validation)
+        random = np.random.default_rng(recipe.seed)
         if earlier:
             trainer.restore(earlier.arrays, f"{folder / _LATEST_NAME}: is damaged")
             log.info("Resuming at step %d of %d", trainer.step, recipe.steps)
         elif start:
             fault = f"{init}: holds {start.spec.name}, which cannot start this {model}"
-            assign(named_weights(trainer.network), with_standard_kernels(start.arrays), fault)
+            arrays = with_standard_kernels(start.arrays)
+            if spec.views == base.views and not (spec.filters % 2 or base.filters % 2):
+                arrays = widened(arrays, base.filters, trainer.network, random)
+            assign(named_weights(trainer.network), arrays, fault)
         elif spec.input_scaling:
-            start_near_identity(trainer.network, np.random.default_rng(recipe.seed))
+            start_near_identity(trainer.network, random)
         history = earlier.notes["history"] if earlier else []
         notes = {"settings": dataclasses.asdict(recipe), "binding": binding, "history": history}
         notes |= {"data": str(data), "init": init and str(init)}
