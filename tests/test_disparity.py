@@ -61,6 +61,13 @@ def test_views_that_are_all_alike_have_no_depth(contrast):
     assert not epilf.estimate_disparity(np.broadcast_to(view, (3, 3, 40, 40, 3))).any()
 
 
+def test_stripes_along_a_diagonal_of_the_grid_have_their_depth():
+    profile = cv2.blur(np.random.default_rng(0).integers(0, 256, (200, 1), np.uint8), (1, 3))[:, 0]
+    row, col, y, x = np.ogrid[-1:2, -1:2, :64, :64]
+    views = profile[100 + (y + row) - (x + col)]  # the last view is the same as the centre
+    assert np.median(epilf.estimate_disparity(views, flip="none")) == pytest.approx(1, abs=0.1)
+
+
 def test_a_face_of_one_exact_colour_has_no_blotches_of_invented_depth():
     views = np.full((1, 5, 160, 200, 3), 90, np.uint8)
     for col in range(5):

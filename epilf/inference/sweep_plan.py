@@ -86,7 +86,8 @@ def plan_sweep(network: SweepNet, scene: Scene, rig: Rig) -> Plan:
     needed = (padded[1] - padded[0]) * rig.reaches[0] / _LEVEL_PIXELS / _MOST_LEVELS
     factor = tf.clip_by_value(tf.cast(tf.math.ceil(needed), tf.int32), 1, shorter)
     row, levels = _levels(rig, padded / _float(factor))
-    differ = tf.reduce_max(tf.abs(scene.greys[-1] - scene.greys[0])) > _ALIKE_GREY_LEVELS
+    spread = tf.reduce_max(scene.greys, 0) - tf.reduce_min(scene.greys, 0)
+    differ = tf.reduce_max(spread) > _ALIKE_GREY_LEVELS
     return Plan(row, factor, levels, ends, any_sure & differ)
 
 
