@@ -1,5 +1,6 @@
 """Times each job beside its baseline, on LF or on a procedural scene of 9x9 views of 512x512.
 
+Without --only, it times a small copy too.
 E is one plain evaluation of the style loss and its gradient, P one plain prediction of EPINET, and
 decode the reading of the views on one thread.
 
@@ -32,6 +33,14 @@ def main(lightfield: str | None = None, *, json: bool, **options: Any) -> None:
     if json:
         report(results, as_json=True)
         return
+    small = results.pop("small", None)
+    _show(results)
+    if small:
+        print()
+        _show(small)
+
+
+def _show(results: dict[str, Any]) -> None:
     print_table(results.pop("rows"))
     baselines, quality = results.pop("baselines"), results.pop("quality")
     report(results | {f"{name}_seconds": value for name, value in baselines.items()} | quality)

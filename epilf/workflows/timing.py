@@ -1,15 +1,22 @@
 """Timing a call, or a whole command."""
 
+import contextlib
+import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from typing import Any
 
+import numpy as np
 import psutil
 
 from epilf.errors import EpilfError
+
+Timing = dict[str, Any]
 
 
 def seconds_of(job: Callable[[], object]) -> float:
@@ -23,18 +30,40 @@ def median_seconds(job: Callable[[], object], runs: int = 3) -> float:
     return statistics.median(seconds_of(job) for _ in range(runs))
 
 
-def timed_command(*arguments: object) -> dict[str, float]:
+def timed_command(*arguments: object) -> Timing:
     """The seconds and the peak memory of a whole `epilf` command."""
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
     line = [sys.executable, "-m", "epilf", *map(str, arguments)]
-    with psutil.Popen(line, stdout=subprocess.DEVNULL) as process, ThreadPoolExecutor(1) as waiter:
-        status = waiter.submit(process.wait)
-        while not status.done():
-            try:
-                peak = max(peak, process.memory_info().rss)
-            except psutil.NoSuchProcess:
-                break
-            time.sleep(0.02)
+    with (
+        subprocess.Popen(line, stdout=subprocess.DEVNULL) as child,
+        ThreadPoolExecutor(1) as waiter,
+    ):
+        peak = _peak_gb(child.pid, status := waiter.submit(child.wait))
     if status.result():
         raise EpilfError(f"epilf {arguments[0]} failed while it was being timed")
-    return {"seconds": time.perf_counter() - started, "peak_memory_gb": peak / 1e9}
+    return {"seconds": time.perf_counter() - started, "peak_memory_gb": peak}
+
+
+def timed_call(job: Callable[[], object], warm_runs: int) -> Timing:
+    """The same for a call in a new process: cold if `warm_runs` is 0. Gives any `map` too."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pid = pool.submit(os.getpid).result()
+        peak = _peak_gb(pid, timing := pool.submit(_call, job, warm_runs))
+        return timing.result() | {"peak_memory_gb": peak}
+
+
+def _call(job: Callable[[], object], warm_runs: int) -> Timing:
+    started, result = time.perf_counter(), job()
+    seconds = [seconds_of(job) for _ in range(warm_runs)] or [time.perf_counter() - started]
+    disparity = result if isinstance(result, np.ndarray) else None
+    return {"seconds": statistics.median(seconds), "map": disparity}
+
+
+def _peak_gb(pid: int, work: Future[Any]) -> float:
+    peak = 0
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while not work.done():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    return peak / 1e9
