@@ -17,9 +17,9 @@ _LEAST_CHANGE = 0.02
 
 def thumbnail(stored: Array) -> Array:
     """So coarse that parallax hardly changes it."""
-    rows, cols = (max(1, side // _SAMPLE_SIDE) for side in stored.shape[:2])
-    grey = to_grey(to_float(stored[::rows, ::cols]))
-    return cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+    stored = stored.astype(np.float32, copy=False) if stored.dtype.kind == "f" else stored
+    sample = cv2.resize(stored, (_SAMPLE_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(to_grey(to_float(sample)), (_CELLS,) * 2, interpolation=cv2.INTER_AREA)
 
 
 def dark_views(thumbnails: Mapping[View, Array], centre: View) -> set[View]:
@@ -30,12 +30,13 @@ def dark_views(thumbnails: Mapping[View, Array], centre: View) -> set[View]:
 
 def gains(thumbnails: Mapping[View, Array], centre: View) -> dict[View, float]:
     """For each view that differs by one factor all over, as a change of content does not."""
-    usual, found = _central(thumbnails, centre), {}
-    for view, small in thumbnails.items():
-        low, middle, high = np.quantile(np.log((usual + 1e-2) / (small + 1e-2)), (0.25, 0.5, 0.75))
-        if abs(middle) > max(_LEAST_CHANGE, high - low):
-            found[view] = math.exp(middle)
-    return found
+    ratios = (_central(thumbnails, centre) + 1e-2) / (np.array(list(thumbnails.values())) + 1e-2)
+    quartiles = np.quantile(np.log(ratios), (0.25, 0.5, 0.75), axis=(1, 2)).T.tolist()
+    return {
+        view: math.exp(middle)
+        for view, (low, middle, high) in zip(thumbnails, quartiles, strict=True)
+        if abs(middle) > max(_LEAST_CHANGE, high - low)
+    }
 
 
 def _central(thumbnails: Mapping[View, Array], centre: View) -> Array:

@@ -1,17 +1,29 @@
 """A quick look at how the image moves along a line of views. It needs no network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import cv2
 import numpy as np
 
 from epilf.geometry.resample import resize, scaled, to_grey
-from epilf.lightfield import Array, to_float, to_uint8
+from epilf.lightfield import Array, View, to_float, to_uint8
 
 Line = Mapping[int, Array]  # RGB views in their stored type, by their steps from the one at 0
 
 _SIDE, _LEAST_SIDE = 192, 24
 _PAIR_SHIFT = 4  # pixels between the small views of a pair: enough to measure, and little is hidden
+
+
+def cross(views: Iterable[View], centre: View, image: Callable[[View], Array]) -> list[Line]:
+    """The column and the row through `centre`."""
+    return [
+        {
+            view[axis] - centre[axis]: image(view)
+            for view in sorted(views)
+            if view[1 - axis] == centre[1 - axis]
+        }
+        for axis in (0, 1)
+    ]
 
 
 def motion(line: Line) -> Array:

@@ -70,7 +70,7 @@ def checked_header(path: Path, limit: int = MAX_IMAGE_PIXELS) -> int:
 def read_view(path: Path) -> Array:
     """`(height, width, 3)` RGB at the file's bit depth, upright by its EXIF tag."""
     bgr = _decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    return checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), str(path))
+    return checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), str(path))
 
 
 def read_stored(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:

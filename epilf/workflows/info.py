@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from epilf.geometry.motion import motion
+from epilf.geometry.motion import cross, motion
 from epilf.lightfield import LightField
 
 _OUTLIER_PERCENT = 0.5
@@ -28,14 +28,11 @@ def summary(lightfield: LightField) -> dict[str, Any]:
 
 def disparity_range(lightfield: LightField) -> tuple[float, float]:
     """The reference view's: true where known, else from a quick flow along its column and row."""
-    centre, maps = lightfield.reference, []
+    centre = lightfield.reference
     if (truth := lightfield.disparity.get(centre)) is not None:
         return float(truth.min()), float(truth.max())
-    for axis in (0, 1):
-        on_line = [view for view in lightfield.positions if view[1 - axis] == centre[1 - axis]]
-        if len(on_line) > 1:
-            line = {view[axis] - centre[axis]: lightfield.views[view] for view in on_line}
-            maps.append(-motion(line)[..., 1 - axis])
+    lines = cross(lightfield.positions, centre, lambda view: lightfield.views[view])
+    maps = [-motion(line)[..., 1 - axis] for axis, line in enumerate(lines) if len(line) > 1]
     percents = _OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT
     low, high = np.percentile(np.mean(maps, axis=0) if maps else 0, percents).tolist()
     return low, high

@@ -18,6 +18,11 @@ def record_of(stylised: LightFieldLike) -> Record | None:
     return record if record and record["complete"] else None
 
 
+def reading_options(record: Record) -> dict[str, Any]:
+    """Those that read an original as this stylisation read it."""
+    return {**record["selection"], **record["order"]}
+
+
 def load_pair(
     original: LightFieldLike,
     stylised: LightFieldLike,
@@ -26,9 +31,8 @@ def load_pair(
 ) -> tuple[LightField, LightField]:
     """The options go for the original; they go for the stylised one too unless it already fits."""
     given = {name: value for name, value in options.items() if value not in (None, "auto")}
-    record, inherited = record_of(stylised), {}
-    if record and not isinstance(original, LightField):
-        inherited = record["selection"] | record["order"]
+    record = record_of(stylised)
+    inherited = reading_options(record) if record and not isinstance(original, LightField) else {}
     before = load_selection(original, Selection.parse(**inherited | given), disparity)
     order = {"flip": before.order.flip, "transpose": before.order.transpose}
     is_file = isinstance(stylised, str | os.PathLike) and Path(stylised).is_file()

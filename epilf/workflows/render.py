@@ -189,7 +189,9 @@ def _quilt(shot: Shot) -> None:
     views, count = shot.lightfield, math.prod(shot.tiles)
     require_pixels(count * math.prod(views.size), shot.path, MAX_WHOLE_PIXELS, "; use --size")
     surfaces = Surfaces.covering(views, _disparity)
-    focus = shot.plane(shot.disparity_at_pixel) if shot.point else shot.focus
+    focus = shot.focus
+    if focus is None and shot.point:
+        focus = float(surfaces.keys[0].disparity[shot.pixel])
     row = new_views.display_row(views, surfaces, count, shot.aspect or 1, focus, shot.depth_gain)
     drawn = LightField(row[None], np.ones((1, count), bool), layout=Layout("quilt", shot.tiles))
     quilt.write_quilt(drawn, shot.path)

@@ -12,7 +12,7 @@ from epilf.lightfield import LightField
 from epilf.render.page import Exhibit, page
 from epilf.runtime import start_tensorflow
 from epilf.workflows.loading import load
-from epilf.workflows.pairs import record_of, short_names
+from epilf.workflows.pairs import reading_options, record_of, short_names
 from epilf.workflows.saving import require_apart, require_suffix
 
 _MOST_LIGHT_FIELDS, _MOST_VIEWS, _MOST_PIXELS = 12, 100, 30_000_000
@@ -34,7 +34,7 @@ def view(lightfields: Sequence[str], output: PathLike, **options: Any) -> None:
             for r in records.values()
             if r and Path(r["lightfield"]).resolve() == Path(given).resolve()
         ]
-        inherited = made[0]["selection"] | made[0]["order"] if made else {}
+        inherited = reading_options(made[0]) if made else {}
         own = {} if record and not all(records.values()) else options
         loaded.append(_fitted(load(given, **inherited | own)))
     start_tensorflow()

@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 from epilf.errors import InputError
 from epilf.geometry import exposure
+from epilf.geometry.motion import cross
 from epilf.geometry.orientation import Evidence, examine
 from epilf.io.source import Source
 from epilf.lightfield import Array, View, ViewOrder, nearest, to_float
@@ -68,12 +69,8 @@ def _evidence(stored: Source, read: Callable[[View], Array], pool: Executor) -> 
     thumbnails = {view: exposure.thumbnail(image) for view, image in views.items()}
     lit = views.keys() - exposure.dark_views(thumbnails, centre)
     gains, centre = exposure.gains(thumbnails, centre), nearest(lit, centre)
-
-    def line(axis: int) -> dict[int, Array]:
-        on_it = [view for view in lit if view[1 - axis] == centre[1 - axis]]
-        return {v[axis] - centre[axis]: _evened(views[v], gains.get(v)) for v in sorted(on_it)}
-
-    return examine(line(0), line(1), pool)
+    column, row = cross(lit, centre, lambda view: _evened(views[view], gains.get(view)))
+    return examine(column, row, pool)
 
 
 def _evened(stored: Array, gain: float | None) -> Array:
