@@ -77,6 +77,18 @@ def test_a_face_of_one_exact_colour_has_no_blotches_of_invented_depth():
     assert np.ptp(face) < 4  # it could be a card at 3, or a window onto anything farther
 
 
+def test_a_blank_backdrop_lies_behind_what_stands_before_it():
+    random, views = np.random.default_rng(0), np.full((1, 5, 96, 200, 3), 90, np.uint8)
+    for left, disparity in ((30, 2), (120, -1)):
+        card = cv2.blur(random.integers(0, 256, (50, 50, 3), np.uint8), (3, 3))
+        for col in range(5):
+            start = left - disparity * (col - 2)
+            views[0, col, 20:70, start : start + 50] = card
+    found = epilf.estimate_disparity(views, flip="none")
+    assert np.median(found[20:70, 30:80]) == pytest.approx(2, abs=0.1)
+    assert found[(views[0, 2] == 90).all(-1)].mean() < -0.9
+
+
 def test_a_flat_scene_is_flat():
     disparity = epilf.estimate_disparity(scene(1, (5, 5), (64, 64), (0.7, 0.7)))
     np.testing.assert_allclose(scored(disparity), 0.7, atol=0.07)
