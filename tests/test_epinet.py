@@ -23,6 +23,13 @@ TABLE_I = {
     "epinet_cd": (3_078_601, 1529.44),
     "epinet_d": (1_317_265, 649.97),
 }
+PAPERS_ERRORS = {  # MSE x 100 and BadPix 0.07
+    "epinet": (0.9249, 7.50),
+    "epinet_g": (1.4444, 26.48),
+    "epinet_dc": (0.8467, 8.63),
+    "epinet_cd": (0.8286, 7.17),
+    "epinet_d": (0.8777, 8.25),
+}
 PUBLIC_STACKS = [range(76, 0, -9), range(36, 45), range(72, 0, -8), range(0, 81, 10)]
 
 
@@ -37,6 +44,19 @@ def test_parameters_and_flops_are_the_papers(command):
         assert table[name]["parameters"] == parameters
         assert table[name]["gflops"] == pytest.approx(gflops, rel=0.005)
     assert table["epinet_d"]["compression"] == pytest.approx(3.8901, abs=1e-4)
+
+
+def test_on_cotton_each_preset_is_no_worse_than_its_row_in_the_paper(command, data):
+    table = json.loads(command("score", data / "cotton", "--model=all", "--json")[1])
+    for name, (mse, badpix) in PAPERS_ERRORS.items():
+        assert table[name]["parameters"] == TABLE_I[name][0]
+        assert table[name]["mse_x100"] <= mse
+        assert table[name]["badpix_0.07"] <= badpix
+
+
+def test_a_preset_maps_a_procedural_scene(nine_by_nine):
+    error = epilf.estimate_disparity(nine_by_nine, "epinet_d") - nine_by_nine.disparity[4, 4]
+    assert np.median(np.abs(error)) < 0.07
 
 
 def test_the_stacks_hold_the_views_that_the_public_code_takes():
