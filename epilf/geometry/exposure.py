@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from epilf.geometry.resample import to_grey
+from epilf.geometry.resample import to_grey, workable
 from epilf.lightfield import Array, View, to_float
 
 _SAMPLE_SIDE, _CELLS = 96, 12
@@ -17,8 +17,7 @@ _LEAST_CHANGE = 0.02
 
 def thumbnail(stored: Array) -> Array:
     """So coarse that parallax hardly changes it."""
-    stored = stored.astype(np.float32, copy=False) if stored.dtype.kind == "f" else stored
-    sample = cv2.resize(stored, (_SAMPLE_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
+    sample = cv2.resize(workable(stored), (_SAMPLE_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
     return cv2.resize(to_grey(to_float(sample)), (_CELLS,) * 2, interpolation=cv2.INTER_AREA)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 import cv2
 import numpy as np
 
-from epilf.geometry.resample import resize, scaled, to_grey
+from epilf.geometry.resample import resize, scaled, to_grey, workable
 from epilf.lightfield import Array, View, to_float, to_uint8
 
 Line = Mapping[int, Array]  # RGB views in their stored type, by their steps from the one at 0
@@ -34,7 +34,7 @@ def motion(line: Line) -> Array:
     matcher.setFinestScale(0)
 
     def grey(step: int) -> Array:
-        return to_uint8(resize(to_float(to_grey(_workable(line[step]))), small))
+        return to_uint8(resize(to_float(to_grey(workable(line[step]))), small))
 
     def flow(step: int) -> Array:
         return matcher.calc(reference, grey(step), np.empty(0)) / np.float32(step)
@@ -45,7 +45,3 @@ def motion(line: Line) -> Array:
     wanted = _PAIR_SHIFT / (np.quantile(np.abs(found[::4, ::4]).max(2), 0.95) + 1e-3)
     best = min(steps, key=lambda step: abs(abs(step) - wanted))
     return (found if best == adjacent else flow(best)) * np.float32(size[1] / small[1])
-
-
-def _workable(view: Array) -> Array:
-    return view.astype(np.float32, copy=False) if view.dtype.kind == "f" else view

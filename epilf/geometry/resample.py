@@ -12,6 +12,11 @@ def scaled(size: tuple[int, ...], factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
+def workable(stored: Array) -> Array:
+    """Stored pixels in a type that OpenCV takes, on their own scale."""
+    return stored.astype(np.float32, copy=False) if stored.dtype.kind == "f" else stored
+
+
 def resize(image: Array, size: Size) -> Array:
     """Averages over areas when shrinking, so that nothing aliases."""
     if image.shape[:2] == size:

@@ -32,9 +32,8 @@ def gram(features: tf.Tensor, sampled: bool = False) -> tf.Tensor:
 
         rows = tf.gather(features, range(0, height, stride), axis=1) if stride > 1 else features
         flat = tf.reshape(rows, (-1, channels))
-        return tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32) / flat.shape[
-            0
-        ], gradient
+        sums = tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32)
+        return sums / flat.shape[0], gradient
 
     return products(features)
 

@@ -1,8 +1,7 @@
 """The jobs that the benchmark times, each through the command line and through Python."""
 
-import functools
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,7 +86,7 @@ def _serve(folder: Path, views: Array) -> Array:
     return _exported(folder, views.shape[:2])(views=views[None])["disparity"][0].numpy()
 
 
-@functools.cache
+@cache
 def _exported(folder: Path, grid: tuple[int, ...]) -> Any:
     epilf.export("default", folder, grid)
     import tensorflow as tf
