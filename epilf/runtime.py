@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from epilf.errors import SettingError
+
 PRECISIONS = ("auto", "float32", "bfloat16")
 
 _TENSORFLOW_DEFAULTS = {
@@ -62,6 +64,8 @@ def has_gpu() -> bool:
 
 def choose_precision(requested: str) -> str:
     """Resolves `auto`: bfloat16 only on a CPU that has it, since emulation is far slower."""
+    if requested not in PRECISIONS:
+        raise SettingError(f"--precision is {requested!r}; use one of {', '.join(PRECISIONS)}")
     if requested != "auto":
         return requested
     cpu = Path("/proc/cpuinfo")

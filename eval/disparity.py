@@ -18,6 +18,7 @@ script = Script(__doc__, "LF")
 script.flag(flags.DEFINE_string, "output", "the map, as a .pfm file", required=True)
 shared_flags.add_model_flag(script)
 script.flag(flags.DEFINE_string, "view", "R,C: the view to map, from 0 (default: the centre)")
+shared_flags.add_precision_flag(script, "an EPINET")
 shared_flags.add_reading_flags(script)
 shared_flags.add_json_flag(script)
 

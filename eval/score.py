@@ -20,6 +20,7 @@ script.flag(flags.DEFINE_list, "model", "models to run on every scene under SCEN
 script.flag(flags.DEFINE_string, "figure", "a PNG of each map and its errors beside the truth")
 script.flag(flags.DEFINE_string, "submission", "a zip for the benchmark's site")
 script.flag(flags.DEFINE_float, "seconds", "the time that MAP.pfm took, for the submission")
+shared_flags.add_precision_flag(script, "an EPINET under --model")
 shared_flags.add_reading_flags(script)
 shared_flags.add_json_flag(script)
 

@@ -110,6 +110,8 @@ maps = [serve(views=views)["disparity"] for views in np.load(sys.argv[2]).values
 np.savez(sys.argv[3], *maps)
 """
 
+    as_exported = {"flip": "none", "precision": "float32"}
+
     def check(model, grid):
         saved, inputs, outputs = (tmp_path / name for name in ("saved", "in.npz", "out.npz"))
         epilf.export(model, saved, grid)
@@ -121,7 +123,7 @@ np.savez(sys.argv[3], *maps)
         run = python("-c", program, saved, inputs, outputs)
         assert run.returncode == 0, run.stderr
         for batch, maps in zip(batches, np.load(outputs).values(), strict=True):
-            expected = [epilf.estimate_disparity(views, model, flip="none") for views in batch]
+            expected = [epilf.estimate_disparity(views, model, **as_exported) for views in batch]
             assert np.quantile(np.abs(maps - expected), 0.995) < 1e-3 < np.std(expected)
 
     return check

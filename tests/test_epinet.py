@@ -1,3 +1,4 @@
+import functools
 import json
 
 import h5py
@@ -114,7 +115,18 @@ def test_folding_keeps_the_output(name):
     network = as_if_trained(Spec(name, 3, 64))  # wide enough for Winograd's convs
     stacks = list(np.random.default_rng(0).random((4, 1, 29, 35, 3), np.float32))
     expected = network(stacks).numpy()
-    np.testing.assert_allclose(folded(network)(stacks), expected, atol=1e-3 * expected.std())
+    result = folded(network, "float32")(stacks)
+    np.testing.assert_allclose(result, expected, atol=1e-3 * expected.std())
+
+
+@pytest.mark.parametrize("name", ["epinet_cd", "epinet_g"])  # between them, every kind of conv
+def test_bfloat16_hardly_changes_a_presets_map(nine_by_nine, name):
+    exact, quick = (
+        epilf.estimate_disparity(nine_by_nine, name, precision=precision, crop=(10, 8, 24, 20))
+        for precision in ("float32", "bfloat16")
+    )
+    assert quick.dtype == np.float32
+    assert 0 < np.median(np.abs(quick - exact)) < 0.005
 
 
 def legacy_file(path, filters=3):
@@ -192,11 +204,12 @@ def test_a_larger_grid_gives_its_central_views(nine_by_nine, five_view_model):
 
 
 def test_strips_equal_the_whole(nine_by_nine, five_view_model, tmp_path, monkeypatch):
-    whole = epilf.estimate_disparity(nine_by_nine, five_view_model)
+    estimate = functools.partial(epilf.estimate_disparity, nine_by_nine, precision="float32")
+    whole = estimate(five_view_model)
     monkeypatch.setattr(epinet_estimator, "_STRIP_PIXELS", 1)
     monkeypatch.setattr(epinet_estimator, "_FEWEST_STRIP_ROWS", 7)
     (tmp_path / "again.safetensors").write_bytes(five_view_model.read_bytes())
-    strips = epilf.estimate_disparity(nine_by_nine, tmp_path / "again.safetensors")
+    strips = estimate(tmp_path / "again.safetensors")
     np.testing.assert_allclose(strips, whole, atol=1e-4)
 
 

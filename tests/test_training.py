@@ -15,6 +15,7 @@ from epilf.geometry.warp import parallax, warp
 from epilf.models.checkpoint import read_checkpoint
 from epilf.models.epi import stack_steps
 from epilf.models.spec import Spec
+from epilf.training import recipes
 from epilf.training.augment import Augmentation, Patch
 from epilf.training.datasets import StoredScenes
 from epilf.training.recipes import Recipe
@@ -79,6 +80,23 @@ def test_the_papers_rate_falls_tenfold_half_way():
     assert rates == pytest.approx([1e-5, 1e-5, 1e-6, 1e-6])
 
 
+def test_the_usual_rate_is_lower_for_long_runs_and_for_fine_tuning():
+    def rate(**options):
+        return Recipe.parse("epinet_d", **options).learning_rate
+
+    assert [rate(steps=100), rate(steps=4800)] == [0.003, 0.0015]
+    assert rate(steps=100, fine_tuning=True) == 0.0003
+    assert rate(steps=4800, fine_tuning=True, learning_rate=0.01) == 0.01
+
+
+def test_crops_that_overhang_repeat_the_edge_and_label_the_frames_own_pixels():
+    task, random = Recipe.parse("epinet", crop=30).task(Spec("epinet", 3)), np.random.default_rng(0)
+    examples = [task.example(random, lambda: SCENE) for _ in range(60)]
+    repeated = [e for e in examples if not np.ptp(e["stacks"][:, :12], axis=1).any()]
+    assert 0 < len(repeated) < 10
+    assert min(example["label"].min() for example in examples) > HOLE
+
+
 def learns(name):
     """Whether a short run lowers the error on other scenes by a tenth."""
     seen, unseen = (
@@ -127,14 +145,18 @@ epilf.train("epinet_d", *sys.argv[1:], recipe="paper", steps=3, **{TINY})
     assert epilf.estimate_disparity(benchmark / "training" / "dino", tmp_path / "run").std() > 0
 
 
-def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(benchmark, tmp_path, command):
+def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(
+    benchmark, tmp_path, command, monkeypatch
+):
     options = TINY | {"model": "epinet_d", "data": benchmark, "steps": 40, "validate_every": 10}
     line = ["train", *(f"--{name}={value}" for name, value in options.items())]
     process = started("-m", "epilf", *line, f"--output={tmp_path / 'broken'}")
     wait_for((tmp_path / "broken" / "history.json").exists)
     process.kill()
     assert process.wait() == -signal.SIGKILL
+    monkeypatch.setitem(recipes._FAST_EPINET, "learning_rate", 1)  # the run keeps its own
     _, out, error = command(*line, f"--output={tmp_path / 'broken'}", "--json")
+    monkeypatch.undo()
     assert "Resuming at step" in error
     assert json.loads(out)["steps"] == 40
     epilf.train(output=tmp_path / "whole", progress=False, **options)

@@ -35,9 +35,13 @@ def add_painting_flags(script: Script) -> None:
     script.flag(
         flags.DEFINE_string, "warp", "tfa|linear|cubic|lanczos (default tfa; fast: lanczos)"
     )
-    script.flag(flags.DEFINE_string, "precision", "auto|float32|bfloat16, for fast")
+    add_precision_flag(script, "fast")
     script.flag(flags.DEFINE_integer, "seed", "the same seed gives the same result (default 0)")
     script.flag(flags.DEFINE_string, "layout", f"also save as {LAYOUTS.removeprefix('views|')}")
+
+
+def add_precision_flag(script: Script, subject: str) -> None:
+    script.flag(flags.DEFINE_string, "precision", f"auto|float32|bfloat16, for {subject}")
 
 
 def add_network_flags(script: Script) -> None:

@@ -19,7 +19,8 @@ _STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 64
 
 
 class EpinetEstimator:
-    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
+    def __init__(self, checkpoint: Checkpoint, source: object, precision: str) -> None:
+        self._precision = precision
         self._spec = spec = checkpoint.spec
         # Scaling looks around each pixel, so it is done before the views are cut into strips.
         bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False))
@@ -56,15 +57,19 @@ class EpinetEstimator:
         return lambda views: self._map(EpiStacks(count)(views[None]))
 
     def _run(self, stacks: list[Tensor]) -> Tensor:
+        height, width = tf.unstack(tf.shape(stacks[0])[1:3])
+        # Beyond the frame the edge repeats: a mirror image would move backwards.
+        for axis, length in ((1, height), (2, width)):
+            stacks = [_span(stack, axis, -BORDER, length + 2 * BORDER) for stack in stacks]
         if self._spec.input_scaling:
             stacks = [ContrastScaling()(stack) for stack in stacks]
-        height, width = tf.unstack(tf.shape(stacks[0])[1:3])
         count = -(-height // tf.maximum(_STRIP_PIXELS // width, _FEWEST_STRIP_ROWS))
         rows, above = -(-height // count), self._above
-        network = folded(self.network) if self._foldable else self.network
+        network = folded(self.network, self._precision) if self._foldable else self.network
 
         def strip(top: Tensor) -> Tensor:
-            parts = [_strip(stack, top - above, above + rows + self._below) for stack in stacks]
+            length = above + rows + self._below + 2 * BORDER
+            parts = [_span(stack, 1, top - above, length) for stack in stacks]
             return network(parts)[0, above : above + rows, :, 0]
 
         strips = tf.map_fn(
@@ -73,9 +78,6 @@ class EpinetEstimator:
         return tf.reshape(strips, (-1, width))[:height]
 
 
-def _strip(stack: Tensor, top: Tensor, rows: Tensor) -> Tensor:
-    """With its border. Beyond the frame the edge repeats: a mirror image would move backwards."""
-    for axis, start, stop in ((1, top, top + rows), (2, 0, tf.shape(stack)[2])):
-        places = tf.range(start - BORDER, stop + BORDER)
-        stack = tf.gather(stack, tf.clip_by_value(places, 0, tf.shape(stack)[axis] - 1), axis=axis)
-    return stack
+def _span(stack: Tensor, axis: int, start: Tensor, length: Tensor) -> Tensor:
+    places = tf.clip_by_value(start + tf.range(length), 0, tf.shape(stack)[axis] - 1)
+    return tf.gather(stack, places, axis=axis)

@@ -11,22 +11,27 @@ from epilf.lightfield import Array, LightField, View
 from epilf.models.epinet import DISPARITY_LIMIT
 from epilf.models.presets import find_checkpoint, locate
 from epilf.models.spec import DEFAULT
+from epilf.runtime import choose_precision
 
 Estimator = EpinetEstimator | SweepEstimator
 
 
-def load_estimator(model: PathLike = DEFAULT) -> Estimator:
-    """Built and traced once, for as long as the file stays the same."""
+def load_estimator(model: PathLike = DEFAULT, precision: str = "auto") -> Estimator:
+    """Built and traced once, for as long as the file stays the same. `precision` is an EPINET's."""
     path = locate(model).resolve()
-    return _load(path, path.stat().st_mtime_ns)
+    return _load(path, path.stat().st_mtime_ns, precision)
 
 
 @functools.lru_cache(8)
-def _load(path: Path, modified: int) -> Estimator:
+def _load(path: Path, modified: int, precision: str) -> Estimator:
     checkpoint = find_checkpoint(path)
+    # Unscaled, the differences between views are about as small as bfloat16's rounding.
+    if precision == "auto" and not checkpoint.spec.input_scaling:
+        precision = "float32"
+    precision = choose_precision(precision)
     if checkpoint.spec.name == DEFAULT:
         return SweepEstimator(checkpoint.network(path))
-    return EpinetEstimator(checkpoint, path)
+    return EpinetEstimator(checkpoint, path, precision)
 
 
 def surface_disparity(lightfield: LightField, view: View) -> Array:

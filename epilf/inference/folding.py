@@ -16,8 +16,11 @@ from epilf.runtime import has_gpu
 Step = Callable[[Tensor], Tensor]
 
 
-def folded(network: keras.Model) -> Callable[[Sequence[Tensor]], Tensor]:
-    """What one of the papers' five networks gives for the stacks of one light field."""
+def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]], Tensor]:
+    """What one of the papers' five networks gives for the stacks of one light field.
+
+    The last conv is in float32 at any `precision`: in bfloat16, a map would come in steps.
+    """
 
     def blocks(name: str, count: int) -> list[Step]:
         layers = (
@@ -25,10 +28,11 @@ def folded(network: keras.Model) -> Callable[[Sequence[Tensor]], Tensor]:
             for index in range(count)
             for parts in (["conv1"], ["conv2", "norm"])
         )
-        return [_rectified(*each) for each in layers]
+        return [_rectified(cast, *each) for each in layers]
 
-    streams = [blocks(line, STREAM_BLOCKS) for line in STREAMS]
-    merged = [*blocks("merged", MERGED_BLOCKS), _rectified(network.get_layer("head_conv1"))]
+    cast = functools.partial(tf.cast, dtype=precision)
+    streams = [[cast, *blocks(line, STREAM_BLOCKS)] for line in STREAMS]
+    merged = [*blocks("merged", MERGED_BLOCKS), _rectified(cast, network.get_layer("head_conv1"))]
     merged.append(_to_one_channel(network.get_layer("head_conv2")))
     return lambda stacks: _through(merged, tf.concat(list(map(_through, streams, stacks)), -1))
 
@@ -37,31 +41,31 @@ def _through(steps: Sequence[Step], features: Tensor) -> Tensor:
     return functools.reduce(lambda held, step: step(held), steps, features)
 
 
-def _rectified(conv: keras.Layer, norm: keras.Layer | None = None) -> Step:
+def _rectified(cast: Step, conv: keras.Layer, norm: keras.Layer | None = None) -> Step:
     """The conv, any batch norm, and the ReLU."""
     scale, bias = tf.ones(conv.filters), tf.zeros(conv.filters) + getattr(conv, "bias", 0)
     if norm is not None:
         scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
         bias = (bias - norm.moving_mean) * scale + norm.beta
-    linear = _scaled(conv, scale)
+    linear, bias = _scaled(cast, conv, scale), cast(bias)
     return lambda features: tf.nn.relu(tf.nn.bias_add(linear(features), bias))
 
 
-def _scaled(conv: keras.Layer, scale: Tensor) -> Step:
+def _scaled(cast: Step, conv: keras.Layer, scale: Tensor) -> Step:
     """The conv without its bias, with each output channel multiplied by its scale."""
     if isinstance(conv, keras.layers.SeparableConv2D):
-        mix = _standard(conv.pointwise_kernel * scale)
-        return lambda features: mix(_depthwise(features, conv.depthwise_kernel, "VALID"))
+        mix = _standard(cast(conv.pointwise_kernel * scale))
+        return lambda features: mix(_depthwise(features, cast(conv.depthwise_kernel), "VALID"))
     if isinstance(conv, GhostConv2D):
-        primary, (own, cheap) = _standard(conv.primary.kernel.value), tf.split(scale, 2)
+        primary, (own, cheap) = _standard(cast(conv.primary.kernel.value)), tf.split(scale, 2)
 
         def ghost(features: Tensor) -> Tensor:
             half = primary(features)
-            rest = _depthwise(half, conv.cheap.kernel * cheap[:, None], "SAME")
-            return tf.concat([half * own, rest], -1)
+            rest = _depthwise(half, cast(conv.cheap.kernel * cheap[:, None]), "SAME")
+            return tf.concat([half * cast(own), rest], -1)
 
         return ghost
-    return _standard(conv.kernel * scale)
+    return _standard(cast(conv.kernel * scale))
 
 
 def _standard(kernel: Tensor) -> Step:
@@ -78,4 +82,4 @@ def _to_one_channel(conv: keras.Layer) -> Step:
     """Mixes the channels for each tap first, so that they are read once and not four times."""
     taps = tf.transpose(tf.reshape(conv.kernel, (1, 1, 4, -1)), (0, 1, 3, 2))
     mix, gather = _standard(taps), _standard(tf.reshape(tf.eye(4), (2, 2, 4, 1)))
-    return lambda features: gather(mix(features)) + conv.bias
+    return lambda features: gather(mix(tf.cast(features, tf.float32))) + conv.bias

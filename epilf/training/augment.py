@@ -75,8 +75,12 @@ class Patch:
         inside, padding = self._cut(self.scene.views[self.centre], 0)
         return self.change.turned(np.pad(self._toned(to_float(inside)), (*padding, (0, 0)), "edge"))
 
-    def greys(self, steps: Array, margin: int = 0, outside: float = 0) -> Array:
-        """`(len(steps), side + 2 margin, side + 2 margin)` in 0 to 255."""
+    def greys(self, steps: Array, margin: int = 0, outside: float | None = None) -> Array:
+        """`(len(steps), side + 2 margin, side + 2 margin)` in 0 to 255.
+
+        Beyond the frame it is `outside`, or else the edge repeats.
+        """
+        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
         greys: dict[View, Array] = {}
         weights = np.array([self.change.grey_weights])
         for step in set(map(tuple, steps.tolist())):
@@ -84,7 +88,7 @@ class Patch:
             view = self.scene.views[self.centre[0] + down, self.centre[1] + right]
             inside, (rows, cols) = self._cut(view, margin)
             grey = self._toned(cv2.transform(to_float(inside), weights))
-            whole = cv2.copyMakeBorder(grey, *rows, *cols, cv2.BORDER_CONSTANT, value=outside)
+            whole = cv2.copyMakeBorder(grey, *rows, *cols, border, value=outside or 0)
             greys[step] = self.change.turned(whole)
         return np.stack([greys[tuple(step)] for step in steps.tolist()])
 

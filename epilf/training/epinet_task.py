@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from epilf.errors import InputError
 from epilf.geometry.visibility import HOLE
-from epilf.geometry.warp import pixel_grid
+from epilf.geometry.warp import parallax, warp
 from epilf.lightfield import Array, LightField
 from epilf.models.epi import stack_steps
 from epilf.models.epinet import BORDER
@@ -21,7 +21,9 @@ from epilf.training.losses import masked_mean, precise_error
 
 _LEAST_TEXTURE = 0.01 * 255
 _TRIES = 1000
-_CLEAR_MATCH, _LEAST_CHANCE = 0.7, 0.15
+_CLEAR_MATCH, _LEAST_CHANCE = 0.7, 0.2
+_OVERHANGING = 0.15  # of the patches
+_MOTTLE_GAPS = (1, 4)  # pixels
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class EpinetTask:
     views: int
     crop: int
     as_in_paper: bool
-    favours_clear: bool = False  # show fewer of the patches whose detail drowns in noise
+    # Show the frame's edge, and fewer of the patches whose detail drowns in noise.
+    selective: bool = False
 
     def example(self, random: Generator, draw: Callable[[], LightField]) -> dict[str, Array]:
         """The four `stacks`, `(4, crop, crop, views)`, and the `label` of their middle."""
@@ -37,9 +40,10 @@ class EpinetTask:
             patch = self._patch(random, draw())
             if patch is None:
                 continue
-            label = patch.label()[BORDER:-BORDER, BORDER:-BORDER]
-            if self.favours_clear and random.random() > max(_clearness(patch), _LEAST_CHANCE):
+            label = patch.label()
+            if self.selective and random.random() > max(_clearness(patch, label), _LEAST_CHANCE):
                 continue
+            label = label[BORDER:-BORDER, BORDER:-BORDER]
             if self._teaches(patch, label):
                 greys = patch.greys(stack_steps(self.views).reshape(-1, 2)) / 255
                 stacks = greys.reshape(4, self.views, self.crop, self.crop).transpose(0, 2, 3, 1)
@@ -52,8 +56,10 @@ class EpinetTask:
         stacks = ops.unstack(batch["stacks"], axis=1)
         disparity = network(list(stacks), training=training and self.as_in_paper)[..., 0]
         known = batch["label"] > HOLE
-        error = ops.abs(disparity - ops.where(known, batch["label"], 0))
-        return disparity, masked_mean(error if self.as_in_paper else precise_error(error), known)
+        error = disparity - ops.where(known, batch["label"], 0)
+        if self.as_in_paper:
+            return disparity, masked_mean(ops.abs(error), known)
+        return disparity, masked_mean(precise_error(ops.abs(error)), known) + _mottle(error, known)
 
     def _patch(self, random: Generator, scene: LightField) -> Patch | None:
         spare = [(count - self.views) // 2 * (not scene.missing) for count in scene.grid]
@@ -61,7 +67,11 @@ class EpinetTask:
         room = np.array(scene.size) - (self.crop - 1) * change.scale
         if room.min() < 1:
             return None
-        return Patch(scene, tuple(random.integers(room).tolist()), self.crop, change)
+        corner = random.integers(room)
+        if self.selective and random.random() < _OVERHANGING:
+            axis = random.integers(2)
+            corner[axis] = random.choice((-BORDER, room[axis] - 1 + BORDER))
+        return Patch(scene, tuple(corner.tolist()), self.crop, change)
 
     def _teaches(self, patch: Patch, label: Array) -> bool:
         if not self.as_in_paper:
@@ -71,11 +81,20 @@ class EpinetTask:
         return bool((label > HOLE).all() and texture >= _LEAST_TEXTURE)
 
 
-def _clearness(patch: Patch) -> float:
+def _mottle(error: Tensor, known: Tensor) -> Tensor:
+    """How much the error changes between nearby pixels. It is what makes a surface look rough."""
+    total = 0
+    for gap in _MOTTLE_GAPS:
+        for one, other in (np.s_[:, gap:], np.s_[:, :-gap]), (np.s_[..., gap:], np.s_[..., :-gap]):
+            change = precise_error(ops.abs(error[one] - error[other]))
+            total += masked_mean(change, known[one] & known[other]) / 2
+    return total
+
+
+def _clearness(patch: Patch, label: Array) -> float:
     """How well fine detail matches in the next view, by the label; 1 is well enough to learn."""
     centre, beside = (
         grey - cv2.blur(grey, (5, 5)) for grey in patch.greys(np.array([(0, 0), (0, 1)]))
     )
-    x, y = cv2.split(pixel_grid(*centre.shape))
-    matched = cv2.remap(beside, x - patch.label().astype(np.float32), y, cv2.INTER_LINEAR)
+    matched = warp(beside, parallax(np.where(label > HOLE, label, 0), (0, 1)))
     return float(np.mean(np.sign(centre) * np.sign(matched))) / _CLEAR_MATCH

@@ -21,6 +21,10 @@ Task = EpinetTask | SweepTask
 _PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
 _FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
 _FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
+_LONGEST_AT_FULL_RATE = (
+    1200  # steps; high rates slowly kill the channels of an EPINET's last blocks
+)
+_FINE_TUNING_SHARE = 0.1  # of the rate
 _WARM_UP_STEPS = 100
 _MAX_PIXELS_A_BATCH = 2**26
 
@@ -36,7 +40,9 @@ class Recipe:
     seed: int = 0
 
     @classmethod
-    def parse(cls, model: str, recipe: str | None = None, **options: Any) -> "Recipe":
+    def parse(
+        cls, model: str, recipe: str | None = None, fine_tuning: bool = False, **options: Any
+    ) -> "Recipe":
         recipe = recipe or "fast"
         if recipe not in ("fast", "paper") or (recipe, model) == ("paper", DEFAULT):
             raise SettingError(f"--recipe is {recipe!r}; use fast, or for an EPINET also paper")
@@ -48,6 +54,10 @@ class Recipe:
             if not (isinstance(value, kind) and lowest < float(value) < 2**32):
                 raise SettingError(f"--{name} is {value!r}, but must be a positive number")
         values: dict[str, Any] = {"validate_every": 200} | defaults | given
+        if recipe == "fast" and "learning_rate" not in given:
+            length = 1 if model == DEFAULT else max(1, values["steps"] / _LONGEST_AT_FULL_RATE)
+            share = (_FINE_TUNING_SHARE if fine_tuning else 1) / math.sqrt(length)
+            values["learning_rate"] = float(f"{share * values['learning_rate']:.2g}")
         parsed = cls(recipe, **values)
         if parsed.crop % SIZE_MULTIPLE if model == DEFAULT else parsed.crop <= 2 * BORDER:
             wanted = f"a multiple of {SIZE_MULTIPLE}" if model == DEFAULT else f"over {2 * BORDER}"

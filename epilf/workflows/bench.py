@@ -65,7 +65,8 @@ def _measure(lightfield: LightField, style: Array, network: Row, only: Sequence[
         if unknown := set(only) - jobs.keys():
             raise SettingError(f"--only names {min(unknown)!r}; the jobs are {', '.join(jobs)}")
         jobs = {name: job for name, job in jobs.items() if name in (only or jobs)}
-        baselines = _baselines(lightfield, style, network, folder / "views")
+        needed = dict.fromkeys(job.baseline for job in jobs.values())
+        baselines = {n: _baseline(n, lightfield, style, network, folder / "views") for n in needed}
         for name, (baseline, run) in jobs.items():
             row = run()
             disparity, ratio = row.pop("map", None), row["seconds"] / baselines[baseline]
@@ -85,14 +86,14 @@ def _measure(lightfield: LightField, style: Array, network: Row, only: Sequence[
     return results | {"rows": rows, "quality": quality}
 
 
-def _baselines(lightfield: LightField, style: Array, network: Row, views: Path) -> dict[str, float]:
+def _baseline(name: str, lightfield: LightField, style: Array, network: Row, views: Path) -> float:
     from epilf.models.vgg_weights import load_backbone
     from epilf.workflows.baselines import plain_evaluation, plain_prediction
 
-    backbone = load_backbone(network.get("backbone", "auto"), network.get("weights"))
+    if name == "E":
+        backbone = load_backbone(network.get("backbone", "auto"), network.get("weights"))
+        return median_seconds(plain_evaluation(backbone, lightfield, style))
+    if name == "P":
+        return median_seconds(plain_prediction(lightfield), 1)
     files = sorted(views.glob("*.png"))
-    return {
-        "E": median_seconds(plain_evaluation(backbone, lightfield, style)),
-        "P": median_seconds(plain_prediction(lightfield), 1),
-        "decode": median_seconds(lambda: [cv2.imread(str(file)) for file in files]),
-    }
+    return median_seconds(lambda: [cv2.imread(str(file)) for file in files])

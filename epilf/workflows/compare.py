@@ -53,8 +53,8 @@ def compare(
         record = record_of(path) or {}
         scores = consistency(before, after, style or _style_of(record), model=model, **options)
         rows[name] = {key: scores.get(key) for key in _SCORES} | {"seconds": record.get("seconds")}
-        own = estimate_disparity(before, model)
         if not columns:
+            own = estimate_disparity(before, model)
             columns.append(_column("original", before, own, own))
         columns.append(_column(name, after, estimate_disparity(after, model), own))
     table = [{"result": name, **row} for name, row in rows.items()]

@@ -22,7 +22,12 @@ class Estimate(NamedTuple):
 
 
 def estimate_disparity(
-    lightfield: LightFieldLike, model: PathLike = "default", *, view: Any = None, **options: Any
+    lightfield: LightFieldLike,
+    model: PathLike = "default",
+    *,
+    view: Any = None,
+    precision: str = "auto",
+    **options: Any,
 ) -> Array:
     """The disparity of one view in pixels per view step, `(height, width)` float32.
 
@@ -30,19 +35,26 @@ def estimate_disparity(
         lightfield: a path, an array `(rows, cols, height, width, 3)`, or a LightField.
         model: a preset's name, a folder from `train`, a checkpoint, or EPINET-tf2's `.hdf5`.
         view: `(row, col)` as the chosen views are stored, from 0. By default the centre.
+        precision: an EPINET's: `float32`, `bfloat16`, or `auto` for the quicker on this machine.
         **options: those of `epilf.load`.
     """
-    return estimate(lightfield, model, view, Selection.parse(**options)).disparity
+    return estimate(lightfield, model, view, Selection.parse(**options), precision).disparity
 
 
 def write_disparity(
-    lightfield: LightFieldLike, output: PathLike, model: PathLike, view: Any = None, **options: Any
+    lightfield: LightFieldLike,
+    output: PathLike,
+    model: PathLike,
+    view: Any = None,
+    precision: str = "auto",
+    **options: Any,
 ) -> dict[str, Any]:
     path = Path(output)
     require_suffix(path, [".pfm"])
     picture, depth = (path.with_name(path.stem + end) for end in ("_colour.png", "_depth.pfm"))
     require_apart([path, picture, depth], [lightfield, model])
-    disparity, chosen, loaded = estimate(lightfield, model, view, Selection.parse(**options))
+    selection = Selection.parse(**options)
+    disparity, chosen, loaded = estimate(lightfield, model, view, selection, precision)
     write_pfm(path, disparity)
     write_image(picture, coloured(disparity))
     written = {"output": str(path), "picture": str(picture)}
@@ -56,7 +68,12 @@ def write_disparity(
 
 
 def estimate(
-    lightfield: LightFieldLike, model: PathLike, view: Any, selection: Selection, name: str = ""
+    lightfield: LightFieldLike,
+    model: PathLike,
+    view: Any,
+    selection: Selection,
+    precision: str,
+    name: str = "",
 ) -> Estimate:
     name = name or describe(lightfield)
     loaded, chosen = _load_star(lightfield, selection, view)
@@ -65,7 +82,7 @@ def estimate(
     start_tensorflow()
     from epilf.inference.estimators import load_estimator, require_suitable
 
-    estimator = load_estimator(model)
+    estimator = load_estimator(model, precision)
     require_suitable(estimator, loaded, chosen, name)
     return Estimate(estimator.estimate(loaded, chosen), chosen, loaded)
 

@@ -32,7 +32,7 @@ def export(model: PathLike, output: PathLike, views: Any = "9x9") -> None:
     if weights_only:
         write_checkpoint(path, find_checkpoint(model).halved(model))
     else:
-        write_saved_model(load_estimator(model), grid, path)
+        write_saved_model(load_estimator(model, "float32"), grid, path)
 
 
 def profile(

@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,7 @@ def score_models(
     root: str,
     figure: str | None = None,
     submission: str | None = None,
+    precision: str = "auto",
     **options: Any,
 ) -> Rows:
     """Each model's cost and its mean scores, with those of each scene under `scenes`."""
@@ -83,12 +85,11 @@ def score_models(
             truth = _truth(folder, selection) if scene.reference in scene.disparity else None
             maps = {}
             for model in models:
+                run = partial(estimate, scene, model, None, precision=precision, name=str(folder))
                 if not entries:
-                    estimate(
-                        scene, model, None, Selection(size=min(64, *scene.size))
-                    )  # to trace it
+                    run(Selection(size=min(64, *scene.size)))  # to trace it
                 started = time.perf_counter()
-                disparity = estimate(scene, model, None, Selection(), str(folder)).disparity
+                disparity = run(Selection()).disparity
                 seconds = time.perf_counter() - started
                 scores = benchmark_scores(disparity, *truth) if truth else {}
                 rows[model]["scenes"][name] = {**scores, "seconds": seconds}

@@ -64,7 +64,11 @@ def train(
     Returns:
         The step, the seconds so far, the training loss and the validation errors, at each check.
     """
-    folder, recipe = Path(output), Recipe.parse(model, **options)
+    folder = Path(output)
+    # The usual rate depends on the steps, which a resumed run may raise.
+    if options.get("learning_rate") is None and (begun := _earlier(folder, {})):
+        options["learning_rate"] = begun.notes["binding"]["learning_rate"]
+    recipe = Recipe.parse(model, fine_tuning=init is not None, **options)
     start = None if init is None else find_checkpoint(init)
     base = start.spec if start else Spec(input_scaling=recipe.recipe == "fast" and model != DEFAULT)
     length = stack_length(views) if views else base.views
