@@ -26,9 +26,9 @@ def value_and_gradient(function, values):
     return result.numpy(), tape.gradient(total, values).numpy()
 
 
-@pytest.mark.parametrize("shape", [(9, 7, 3), (44, 40, 128), (31, 34, 128), (101, 104, 64)])
+@pytest.mark.parametrize("shape", [(9, 7, 3), (44, 40, 128), (17, 22, 256), (101, 104, 64)])
 def test_the_quick_conv_equals_tensorflows(shape):
-    kernel = tf.constant(RANDOM.normal(0, 0.03, (3, 3, shape[2], 160)), tf.float32)
+    kernel = tf.constant(RANDOM.normal(0, 0.03, (3, 3, shape[2], 264)), tf.float32)
     image = RANDOM.normal(size=(1, *shape)).astype(np.float32)
     ours = value_and_gradient(cpu_ops.FrozenConv(kernel), image)
     plain = value_and_gradient(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), image)

@@ -13,7 +13,8 @@ import tensorflow as tf
 from epilf.models import winograd
 
 # With fewer pixels, reading Winograd's larger weights costs more than is saved.
-_LEAST_PIXELS_FOR_TILE = {6: 100 * 100, 4: 30 * 30}
+_LEAST_PIXELS_FOR_TILE = {6: 100 * 100, 4: 14 * 14}
+_FEW_OUTPUTS = 4
 
 Gradient = Callable[[tf.Tensor], tf.Tensor]
 
@@ -28,11 +29,24 @@ class _Correlation:
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
         _, height, width, _ = image.shape
         tiles = [tile for tile, least in _LEAST_PIXELS_FOR_TILE.items() if height * width >= least]
+        if self._kernel.shape[-1] <= _FEW_OUTPUTS:
+            return _to_few_channels(image, self._kernel)
         if not (tiles and winograd.pays_off(self._kernel)):
             return tf.nn.conv2d(image, self._kernel, 1, "SAME")
         with tf.init_scope():
             conv = self._by_tile(tiles[0])
         return conv(tf.pad(image, [(0, 0), (1, 1), (1, 1), (0, 0)]))
+
+
+def _to_few_channels(image: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """Mixes the channels for each tap first, so that they are read once and not nine times."""
+    _, height, width, channels = image.shape
+    taps = tf.reshape(tf.transpose(kernel, (0, 1, 3, 2)), (-1, channels))
+    planes = tf.matmul(taps, tf.reshape(image, (-1, channels)), transpose_b=True)
+    planes = tf.pad(tf.reshape(planes, (-1, height, width)), [(0, 0), (1, 1), (1, 1)])
+    parts = zip(np.ndindex(3, 3), tf.split(planes, 9), strict=True)
+    total = tf.add_n([tf.slice(part, (0, *at), (-1, height, width)) for at, part in parts])
+    return tf.transpose(total, (1, 2, 0))[None]
 
 
 class FrozenConv:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -100,13 +101,15 @@ class Backbone:
             for name, (kernel, bias) in self._weights.items()
         }
 
+        pooled = {name for name, after in itertools.pairwise(layers) if after in STYLE_LAYERS}
+
         def extract(image: tf.Tensor) -> Features:
             active = tf.cast(self._architecture.preprocess(image)[None], precision)
             outputs = {}
             for name, (conv, bias) in layers.items():
-                if name in STYLE_LAYERS[1:]:
-                    active = cpu_ops.max_pool(active)
-                active = outputs[name] = tf.nn.relu(tf.nn.bias_add(conv(active), bias))
+                # Pooling first changes nothing, and leaves the ReLU a quarter of the work.
+                active = cpu_ops.max_pool(conv(active)) if name in pooled else conv(active)
+                active = outputs[name] = tf.nn.relu(tf.nn.bias_add(active, bias))
             return Features([outputs[name] for name in STYLE_LAYERS], outputs[CONTENT_LAYER])
 
         return extract

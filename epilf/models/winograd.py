@@ -11,6 +11,7 @@ from epilf.lightfield import Array
 
 _POINTS = (0, 1, -1, 2, -0.5, -2, 0.5)  # at which polynomials are multiplied; these round the least
 _FEWEST_TAPS_AND_CHANNELS = 500  # with fewer, the transforms cost more than the products saved
+_MANY_CHANNELS = 256
 
 
 def pays_off(kernel: tf.Tensor) -> bool:
@@ -29,6 +30,7 @@ class WinogradConv:
         self._tile, patch = tile, tile + self._width - 1
         spectrum = _on_both_axes(_evaluation(patch, self._width), kernel)
         self._kernel = tf.reshape(spectrum, (patch**2, self._inputs, self._outputs))
+        self._kernel_parts = tf.unstack(self._kernel)
 
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
         tile, patch, size = self._tile, self._tile + self._width - 1, ops.shape(image)[1:3]
@@ -42,11 +44,18 @@ class WinogradConv:
         sources = y[:, None, :, None] * size[1] + x[:, None]
         patches = tf.gather(tf.reshape(image, (-1, self._inputs)), sources)
         spectra = _on_both_axes(np.linalg.inv(_evaluation(patch, patch)).T, patches)
-        products = tf.reshape(spectra, (patch**2, -1, self._inputs)) @ self._kernel
+        products = self._products(tf.reshape(spectra, (patch**2, -1, self._inputs)))
         tiles = _on_both_axes(_evaluation(patch, tile).T, products)
         y, x = tf.range(height)[None, :, None], tf.range(width)
         places = ((y % tile * tile + x % tile) * rows + y // tile) * cols + x // tile
         return tf.gather(tf.reshape(tiles, (-1, self._outputs)), places)
+
+    def _products(self, spectra: tf.Tensor) -> tf.Tensor:
+        tiles, channels = spectra.shape[1], (self._inputs, self._outputs)
+        if tiles is None or tiles > max(channels) or min(channels) < _MANY_CHANNELS:
+            return spectra @ self._kernel
+        # For few tiles, a batched product spends half its time on rearranging the weights.
+        return tf.stack(list(map(tf.matmul, tf.unstack(spectra), self._kernel_parts)))
 
 
 def _evaluation(points: int, terms: int) -> Array:

@@ -22,6 +22,7 @@ _COARSEST_SIDE = 96
 _REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
 _FINE_SIDE = 560  # larger sizes add only the canvas's grain, and take fewer steps
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
+_NARROW_SHARE = 0.6  # of the steps, where all holes are narrow
 _BOLD_STROKES = 20  # grey levels from their surroundings
 _STEPS_PER_DRAWING = 0.03  # for the progress bar
 
@@ -72,13 +73,14 @@ class FastMethod:
                 advance(self._drawing)
 
     def _stages_for(self, key: KeyView) -> list[Stage]:
-        """Smaller holes take fewer steps, and narrow ones skip the coarse sizes."""
+        """Smaller holes take fewer steps, and narrow ones also skip the coarse sizes."""
         settings, sizes = self._job.settings, [self._job.lightfield.size]
         while max(half := scaled(sizes[0], 0.5)) >= _COARSEST_SIDE and min(half) >= SMALLEST_SIDE:
             sizes.insert(0, half)
         first = key is self._surfaces.keys[0]
         steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5
         depth = math.inf if first else _depth(key.new).max()
+        steps *= 1 if depth > _NARROW_HOLE else _NARROW_SHARE
         if not steps or (first and settings.keyframe):
             return []
 

@@ -36,13 +36,13 @@ class Jitter(NamedTuple):
     def image(self, image: tf.Tensor) -> tf.Tensor:
         """Of `(3, height, width)`."""
         rows, columns = self.pixels
-        return tf.matmul(rows, tf.matmul(image, columns, transpose_b=True))
+        return tf.matmul(rows, tf.tensordot(image, columns, (2, 1)))
 
     def activations(self, content: tf.Tensor) -> tf.Tensor:
         """Interpolates between cells, which spares a second pass through VGG at every step."""
         rows, columns = self.cells
-        moved = tf.tensordot(rows, tf.cast(content[0], tf.float32), 1)
-        return tf.matmul(columns, moved)[None]
+        turned = tf.tensordot(columns, tf.cast(content[0], tf.float32), (1, 1))
+        return tf.tensordot(rows, turned, (1, 1))[None]
 
 
 def _resampling(count: int, shift: float, kernel: str) -> Array:
