@@ -6,6 +6,7 @@ import pytest
 import epilf
 from epilf.errors import DivergedError, InputError, OutputError
 from epilf.workflows.run_folder import RunFolder, claimed
+from epilf.workflows.style_request import Request
 
 
 def snapshot(folder):
@@ -92,6 +93,14 @@ def test_a_run_that_diverges_writes_no_view_and_blocks_no_other(
     assert not list(out.glob("*.png"))
     epilf.stylize(small_scene, style, out, method=method, **quick)
     assert epilf.load(out).grid == (2, 3)
+
+
+def test_a_preview_takes_fewer_steps_unless_told_otherwise():
+    def steps(**options):
+        return Request.parse("style.png", **options).settings.first_iterations
+
+    assert steps(preview=True) < steps() / 3
+    assert steps(preview=True, first_iterations=90) == 90
 
 
 def test_a_preview_leaves_the_folder_free_for_the_full_run(small_scene, style, quick, out):

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from epilf.models import winograd
 from epilf.models.convs import GhostConv2D
+from epilf.models.cpu_ops import conv_to_few_channels
 from epilf.models.epi import STREAMS
 from epilf.models.epinet import MERGED_BLOCKS, STREAM_BLOCKS
 from epilf.models.image_ops import Tensor
@@ -30,10 +31,10 @@ def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]],
         )
         return [_rectified(cast, *each) for each in layers]
 
-    cast = functools.partial(tf.cast, dtype=precision)
+    cast: Step = functools.partial(tf.cast, dtype=precision)
     streams = [[cast, *blocks(line, STREAM_BLOCKS)] for line in STREAMS]
     merged = [*blocks("merged", MERGED_BLOCKS), _rectified(cast, network.get_layer("head_conv1"))]
-    merged.append(_to_one_channel(network.get_layer("head_conv2")))
+    merged.append(functools.partial(_last, network.get_layer("head_conv2")))
     return lambda stacks: _through(merged, tf.concat(list(map(_through, streams, stacks)), -1))
 
 
@@ -78,8 +79,5 @@ def _depthwise(features: Tensor, kernel: Tensor, padding: str) -> Tensor:
     return tf.nn.depthwise_conv2d(features, kernel, (1, 1, 1, 1), padding)
 
 
-def _to_one_channel(conv: keras.Layer) -> Step:
-    """Mixes the channels for each tap first, so that they are read once and not four times."""
-    taps = tf.transpose(tf.reshape(conv.kernel, (1, 1, 4, -1)), (0, 1, 3, 2))
-    mix, gather = _standard(taps), _standard(tf.reshape(tf.eye(4), (2, 2, 4, 1)))
-    return lambda features: gather(mix(tf.cast(features, tf.float32))) + conv.bias
+def _last(conv: keras.Layer, features: Tensor) -> Tensor:
+    return conv_to_few_channels(tf.cast(features, tf.float32), conv.kernel) + conv.bias

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import tensorflow as tf
+from keras import ops
 
 from epilf.models import winograd
 
@@ -30,7 +31,7 @@ class _Correlation:
         _, height, width, _ = image.shape
         tiles = [tile for tile, least in _LEAST_PIXELS_FOR_TILE.items() if height * width >= least]
         if self._kernel.shape[-1] <= _FEW_OUTPUTS:
-            return _to_few_channels(image, self._kernel)
+            return conv_to_few_channels(image, self._kernel, 1)
         if not (tiles and winograd.pays_off(self._kernel)):
             return tf.nn.conv2d(image, self._kernel, 1, "SAME")
         with tf.init_scope():
@@ -38,14 +39,15 @@ class _Correlation:
         return conv(tf.pad(image, [(0, 0), (1, 1), (1, 1), (0, 0)]))
 
 
-def _to_few_channels(image: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    """Mixes the channels for each tap first, so that they are read once and not nine times."""
-    _, height, width, channels = image.shape
+def conv_to_few_channels(image: tf.Tensor, kernel: tf.Tensor, padding: int = 0) -> tf.Tensor:
+    """Mixes the channels for each tap first, so that they are read once. Takes any shape."""
+    (_, height, width, channels), side = ops.shape(image), kernel.shape[0]
     taps = tf.reshape(tf.transpose(kernel, (0, 1, 3, 2)), (-1, channels))
     planes = tf.matmul(taps, tf.reshape(image, (-1, channels)), transpose_b=True)
-    planes = tf.pad(tf.reshape(planes, (-1, height, width)), [(0, 0), (1, 1), (1, 1)])
-    parts = zip(np.ndindex(3, 3), tf.split(planes, 9), strict=True)
-    total = tf.add_n([tf.slice(part, (0, *at), (-1, height, width)) for at, part in parts])
+    planes = tf.pad(tf.reshape(planes, (-1, height, width)), [(0, 0), *[(padding, padding)] * 2])
+    size = kernel.shape[-1], *(length + 2 * padding - side + 1 for length in (height, width))
+    parts = zip(np.ndindex(side, side), tf.split(planes, side**2), strict=True)
+    total = tf.add_n([tf.slice(part, (0, *at), size) for at, part in parts])
     return tf.transpose(total, (1, 2, 0))[None]
 
 

@@ -75,7 +75,8 @@ class FastMethod:
     def _stages_for(self, key: KeyView) -> list[Stage]:
         """Smaller holes take fewer steps, and narrow ones also skip the coarse sizes."""
         settings, sizes = self._job.settings, [self._job.lightfield.size]
-        while max(half := scaled(sizes[0], 0.5)) >= _COARSEST_SIDE and min(half) >= SMALLEST_SIDE:
+        coarsest = math.inf if self._job.is_preview else _COARSEST_SIDE
+        while max(half := scaled(sizes[0], 0.5)) >= coarsest and min(half) >= SMALLEST_SIDE:
             sizes.insert(0, half)
         first = key is self._surfaces.keys[0]
         steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5

@@ -25,6 +25,7 @@ class Job:
     styles: Sequence[Array]  # float32 RGB in 0 to 255, of any size
     backbone: Backbone
     settings: StyleSettings
+    is_preview: bool = False  # in few steps, `fast` gets further without its coarse sizes
 
     @property
     def extract(self) -> Extractor:

@@ -17,7 +17,7 @@ from epilf.progress import notes
 from epilf.style.settings import StyleSettings
 from epilf.workflows.loading import Reader
 from epilf.workflows.selection import Selection
-from epilf.workflows.style_request import Request
+from epilf.workflows.style_request import PREVIEW_SIDE, Request
 
 SUMMARY_NAME = "summary.csv"
 
@@ -123,7 +123,7 @@ class _Rows:
         """Adds to `faults`. Each option is also tried alone, so that one does not hide another."""
         options = self._defaults | options
         if options.pop("preview", False):
-            options |= {"views": "1x1", "size": 256}
+            options |= {"views": "1x1", "size": PREVIEW_SIDE}
         if options.get("weights"):
             options["weights"] = Path(options["weights"]).resolve()
             if not options["weights"].is_file():

@@ -140,7 +140,7 @@ class Stylisation:
         backbone = load_backbone(settings.backbone, weights)
         precision = choose_precision(settings.precision) if settings.method == "fast" else "float32"
         settings = dataclasses.replace(settings, backbone=backbone.name, precision=precision)
-        return Job(self._original, self._styles, backbone, settings)
+        return Job(self._original, self._styles, backbone, settings, self._request.preview)
 
     def _description(self, job: "Job") -> Record:
         more_hashes = {"weights": job.backbone.digest, "settings": digest([], vars(job.settings))}
