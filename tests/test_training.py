@@ -90,7 +90,10 @@ def test_the_usual_rate_is_lower_for_long_runs_and_for_fine_tuning():
 
 
 def test_crops_that_overhang_repeat_the_edge_and_label_the_frames_own_pixels():
-    task, random = Recipe.parse("epinet", crop=30).task(Spec("epinet", 3)), np.random.default_rng(0)
+    task, random = (
+        Recipe.parse("epinet", fine_tuning=True, crop=30).task(Spec("epinet", 3)),
+        np.random.default_rng(0),
+    )
     examples = [task.example(random, lambda: SCENE) for _ in range(60)]
     repeated = [e for e in examples if not np.ptp(e["stacks"][:, :12], axis=1).any()]
     assert 0 < len(repeated) < 10

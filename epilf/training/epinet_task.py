@@ -31,8 +31,9 @@ class EpinetTask:
     views: int
     crop: int
     as_in_paper: bool
-    # Show the frame's edge, and fewer of the patches whose detail drowns in noise.
-    selective: bool = False
+    favours_clear: bool = False  # show fewer of the patches whose detail drowns in noise
+    # Penalise mottle, and show the frame's edge. A network that cannot yet match learns slower so.
+    polishing: bool = False
 
     def example(self, random: Generator, draw: Callable[[], LightField]) -> dict[str, Array]:
         """The four `stacks`, `(4, crop, crop, views)`, and the `label` of their middle."""
@@ -41,7 +42,7 @@ class EpinetTask:
             if patch is None:
                 continue
             label = patch.label()
-            if self.selective and random.random() > max(_clearness(patch, label), _LEAST_CHANCE):
+            if self.favours_clear and random.random() > _chance(patch, label):
                 continue
             label = label[BORDER:-BORDER, BORDER:-BORDER]
             if self._teaches(patch, label):
@@ -59,7 +60,8 @@ class EpinetTask:
         error = disparity - ops.where(known, batch["label"], 0)
         if self.as_in_paper:
             return disparity, masked_mean(ops.abs(error), known)
-        return disparity, masked_mean(precise_error(ops.abs(error)), known) + _mottle(error, known)
+        loss = masked_mean(precise_error(ops.abs(error)), known)
+        return disparity, loss + _mottle(error, known) if self.polishing else loss
 
     def _patch(self, random: Generator, scene: LightField) -> Patch | None:
         spare = [(count - self.views) // 2 * (not scene.missing) for count in scene.grid]
@@ -68,7 +70,7 @@ class EpinetTask:
         if room.min() < 1:
             return None
         corner = random.integers(room)
-        if self.selective and random.random() < _OVERHANGING:
+        if self.polishing and random.random() < _OVERHANGING:
             axis = random.integers(2)
             corner[axis] = random.choice((-BORDER, room[axis] - 1 + BORDER))
         return Patch(scene, tuple(corner.tolist()), self.crop, change)
@@ -91,10 +93,10 @@ def _mottle(error: Tensor, known: Tensor) -> Tensor:
     return total
 
 
-def _clearness(patch: Patch, label: Array) -> float:
-    """How well fine detail matches in the next view, by the label; 1 is well enough to learn."""
+def _chance(patch: Patch, label: Array) -> float:
+    """Of being shown: it rises with how well fine detail matches in the next view."""
     centre, beside = (
         grey - cv2.blur(grey, (5, 5)) for grey in patch.greys(np.array([(0, 0), (0, 1)]))
     )
     matched = warp(beside, parallax(np.where(label > HOLE, label, 0), (0, 1)))
-    return float(np.mean(np.sign(centre) * np.sign(matched))) / _CLEAR_MATCH
+    return max(float(np.mean(np.sign(centre) * np.sign(matched))) / _CLEAR_MATCH, _LEAST_CHANCE)

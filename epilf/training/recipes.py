@@ -38,6 +38,7 @@ class Recipe:
     learning_rate: float  # the highest
     validate_every: int  # steps; a checkpoint is saved each time
     seed: int = 0
+    fine_tuning: bool = False
 
     @classmethod
     def parse(
@@ -58,7 +59,7 @@ class Recipe:
             length = 1 if model == DEFAULT else max(1, values["steps"] / _LONGEST_AT_FULL_RATE)
             share = (_FINE_TUNING_SHARE if fine_tuning else 1) / math.sqrt(length)
             values["learning_rate"] = float(f"{share * values['learning_rate']:.2g}")
-        parsed = cls(recipe, **values)
+        parsed = cls(recipe, fine_tuning=fine_tuning, **values)
         if parsed.crop % SIZE_MULTIPLE if model == DEFAULT else parsed.crop <= 2 * BORDER:
             wanted = f"a multiple of {SIZE_MULTIPLE}" if model == DEFAULT else f"over {2 * BORDER}"
             raise SettingError(f"--crop is {parsed.crop}, but for {model} must be {wanted}")
@@ -73,14 +74,15 @@ class Recipe:
     @property
     def binding(self) -> dict[str, Any]:
         """What a resumed run must keep. It may go on for more steps."""
-        settings = dataclasses.asdict(self)
-        return {name: settings[name] for name in settings.keys() - {"steps", "validate_every"}}
+        free = ("steps", "validate_every", "fine_tuning")  # the last follows from --init
+        return {name: value for name, value in dataclasses.asdict(self).items() if name not in free}
 
     def task(self, spec: Spec, validating: bool = False) -> Task:
         if spec.name == DEFAULT:
             return SweepTask(self.crop)
         as_in_paper = self.recipe == "paper"
-        return EpinetTask(spec.views, self.crop, as_in_paper, not (as_in_paper or validating))
+        fast = not (as_in_paper or validating)
+        return EpinetTask(spec.views, self.crop, as_in_paper, fast, fast and self.fine_tuning)
 
     def optimizer(self) -> keras.optimizers.Optimizer:
         schedules, rate = keras.optimizers.schedules, self.learning_rate
