@@ -19,7 +19,7 @@ from epilf.training import recipes
 from epilf.training.augment import Augmentation, Patch
 from epilf.training.datasets import StoredScenes
 from epilf.training.recipes import Recipe
-from epilf.training.scenes import scene
+from epilf.training.scenes import Traits, scene
 from epilf.training.starts import start_near_identity
 from epilf.training.trainer import Trainer, draw_batch
 from epilf.workflows.training_data import open_data
@@ -41,6 +41,17 @@ def test_after_any_augmentation_the_label_warps_the_views_onto_the_centre(seed):
             return np.median(np.abs(warped - centre)[label > HOLE])
 
         assert error(1) < min(error(0.4), error(1.7), error(-1))
+
+
+def test_camouflage_makes_outlines_faint():
+    def contrast(seed, camouflaged):
+        made = scene(seed, (1, 1), (96, 96), traits=Traits(1, plain=1, camouflaged=camouflaged))
+        brightness = np.log(made.image((0, 0)).mean(-1))
+        outline = np.abs(np.diff(made.disparity[0, 0])) > 1
+        return np.median(np.abs(np.diff(brightness))[outline])
+
+    usual, faint = (np.mean([contrast(seed, chance) for seed in range(30)]) for chance in (0, 1))
+    assert faint < 0.75 * usual
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from epilf.models.epi import star
 from epilf.training.scenes import varied_scene
 
 _FIRST_SCENES, _KEPT_SCENES = 48, 256
-_PIXELS_PER_NEW_SCENE = 250_000
+_PIXELS_PER_NEW_SCENE = 100_000
 _VALIDATION_STREAM = 2**32  # no seed of a training run reaches it
 
 

@@ -5,9 +5,9 @@ from keras import ops
 from epilf.models.image_ops import Tensor
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+def masked_mean(values: Tensor, mask: Tensor, axes: tuple[int, ...] | None = None) -> Tensor:
     weights = ops.cast(mask, "float32")
-    return ops.sum(values * weights) / (ops.sum(weights) + 1e-6)
+    return ops.sum(values * weights, axes) / (ops.sum(weights, axes) + 1e-6)
 
 
 def precise_error(absolute: Tensor) -> Tensor:
