@@ -9,14 +9,14 @@ from epilf.lightfield import Array, LightField
 from epilf.metrics.gatys import fit_style, relative_error, relative_style_loss, style_grams
 from epilf.models.epi import STREAMS
 from epilf.models.spec import build
-from epilf.models.vgg import Backbone
+from epilf.models.vgg import Extractor
 
 
 def plain_evaluation(
-    backbone: Backbone, lightfield: LightField, style: Array
+    extract: Extractor, lightfield: LightField, style: Array
 ) -> Callable[[], object]:
-    """E: the loss and its gradient for one view, in float32, as anyone would write them."""
-    extract, image = backbone.plain_extractor(), tf.constant(lightfield.image(lightfield.reference))
+    """The loss and its gradient for one view. With Keras's own VGG in float32, this is E."""
+    image = tf.constant(lightfield.image(lightfield.reference))
     grams = style_grams(extract, fit_style(style, lightfield.size))
     content = extract(image / 2).content
 

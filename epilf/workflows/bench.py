@@ -87,12 +87,12 @@ def _measure(lightfield: LightField, style: Array, network: Row, only: Sequence[
 
 
 def _baseline(name: str, lightfield: LightField, style: Array, network: Row, views: Path) -> float:
-    from epilf.models.vgg_weights import load_backbone
     from epilf.workflows.baselines import plain_evaluation, plain_prediction
+    from epilf.workflows.bench_jobs import chosen_backbone
 
     if name == "E":
-        backbone = load_backbone(network.get("backbone", "auto"), network.get("weights"))
-        return median_seconds(plain_evaluation(backbone, lightfield, style))
+        extract = chosen_backbone(network).plain_extractor()
+        return median_seconds(plain_evaluation(extract, lightfield, style))
     if name == "P":
         return median_seconds(plain_prediction(lightfield), 1)
     files = sorted(views.glob("*.png"))

@@ -5,17 +5,20 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import tensorflow as tf
+
 import epilf
 from epilf.io.images import write_image, write_pfm
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.models.epinet import PUBLISHED
+from epilf.models.vgg import Backbone
+from epilf.models.vgg_weights import load_backbone
+from epilf.workflows.bench_paper import paper_evaluation
 from epilf.workflows.render import render
-from epilf.workflows.timing import Timing, seconds_of, timed_call, timed_command
+from epilf.workflows.timing import Timing, timed_call, timed_command
 from epilf.workflows.view import view
 
 STYLISED = "stylised"  # the folder that `stylize_command` writes
-
-_PAPER_EVALUATIONS = 2, 102  # L-BFGS's history fills in between
 
 
 class Job(NamedTuple):
@@ -51,7 +54,8 @@ def jobs_in(
     preview = partial(paint, picture, preview=True)
     add("preview", "E", writing("stylize", "preview", "--preview", *styled), preview, 0)
     add("keyframe", "E", writing("stylize", "keyed", *keyed), partial(paint, keyframe=centre), 0)
-    jobs["paper_evaluation"] = Job("E", partial(_paper_evaluation, lightfield, picture, network))
+    evaluation = partial(paper_evaluation, lightfield=lightfield, style=style)
+    jobs["paper_evaluation"] = Job("E", lambda: evaluation(chosen_backbone(network)))
     add("disparity", "P", writing("disparity", "map.pfm"), disparity, 3)
     exported = partial(_serve, folder / "saved", lightfield.views)
     jobs["saved_model"] = Job("P", partial(timed_call, exported, 3))
@@ -72,14 +76,8 @@ def jobs_in(
     return jobs
 
 
-def _paper_evaluation(lightfield: LightField, style: Path, network: dict[str, Any]) -> Timing:
-    """What one more evaluation costs, from two runs of the centre view."""
-    centre = lightfield.views[lightfield.reference][None, None]
-    paint = partial(epilf.stylize, centre, style, method="paper", progress=False, **network)
-    paint(first_iterations=1)
-    fewer, more = _PAPER_EVALUATIONS
-    short, long = (seconds_of(partial(paint, first_iterations=n)) for n in (fewer, more))
-    return {"seconds": (long - short) / (more - fewer)}
+def chosen_backbone(network: dict[str, Any]) -> Backbone:
+    return load_backbone(network.get("backbone", "auto"), network.get("weights"))
 
 
 def _serve(folder: Path, views: Array) -> Array:
@@ -89,6 +87,4 @@ def _serve(folder: Path, views: Array) -> Array:
 @cache
 def _exported(folder: Path, grid: tuple[int, ...]) -> Any:
     epilf.export("default", folder, grid)
-    import tensorflow as tf
-
     return tf.saved_model.load(str(folder)).signatures["serving_default"]
