@@ -1,6 +1,8 @@
 """The `epilf` command. It imports only the script that is chosen."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import sys
 
@@ -35,6 +37,7 @@ def main(argv: list[str] | None = None) -> None:
     elif name == "--version":
         print(f"epilf {epilf.__version__}")
     elif name in COMMANDS:
+        atexit.register(gc.freeze)  # or Python spends a second on TensorFlow's objects as it exits
         importlib.import_module(f"epilf.commands.{COMMANDS[name][0]}").script.run(arguments)
     else:
         close = difflib.get_close_matches(name, COMMANDS, 1)

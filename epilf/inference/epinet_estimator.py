@@ -13,7 +13,7 @@ from epilf.lightfield import Array, Grid, LightField, View
 from epilf.models.checkpoint import Checkpoint
 from epilf.models.epi import STREAMS, ContrastScaling, EpiStacks, stack_steps, star
 from epilf.models.epinet import BORDER, PUBLISHED, VARIANTS
-from epilf.models.image_ops import Tensor
+from epilf.models.image_ops import Tensor, span
 
 _STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 64
 
@@ -60,7 +60,7 @@ class EpinetEstimator:
         height, width = tf.unstack(tf.shape(stacks[0])[1:3])
         # Beyond the frame the edge repeats: a mirror image would move backwards.
         for axis, length in ((1, height), (2, width)):
-            stacks = [_span(stack, axis, -BORDER, length + 2 * BORDER) for stack in stacks]
+            stacks = [span(stack, axis, -BORDER, length + 2 * BORDER) for stack in stacks]
         if self._spec.input_scaling:
             stacks = [ContrastScaling()(stack) for stack in stacks]
         count = -(-height // tf.maximum(_STRIP_PIXELS // width, _FEWEST_STRIP_ROWS))
@@ -69,15 +69,10 @@ class EpinetEstimator:
 
         def strip(top: Tensor) -> Tensor:
             length = above + rows + self._below + 2 * BORDER
-            parts = [_span(stack, 1, top - above, length) for stack in stacks]
+            parts = [span(stack, 1, top - above, length) for stack in stacks]
             return network(parts)[0, above : above + rows, :, 0]
 
         strips = tf.map_fn(
             strip, rows * tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1
         )
         return tf.reshape(strips, (-1, width))[:height]
-
-
-def _span(stack: Tensor, axis: int, start: Tensor, length: Tensor) -> Tensor:
-    places = tf.clip_by_value(start + tf.range(length), 0, tf.shape(stack)[axis] - 1)
-    return tf.gather(stack, places, axis=axis)

@@ -8,6 +8,7 @@ from epilf.inference.epinet_estimator import EpinetEstimator
 from epilf.inference.sweep_estimator import SweepEstimator
 from epilf.io.images import PathLike
 from epilf.lightfield import Array, LightField, View
+from epilf.models.checkpoint import Checkpoint
 from epilf.models.epinet import DISPARITY_LIMIT
 from epilf.models.presets import find_checkpoint, locate
 from epilf.models.spec import DEFAULT
@@ -15,20 +16,27 @@ from epilf.runtime import choose_precision
 
 Estimator = EpinetEstimator | SweepEstimator
 
+_KEPT_MODELS = 8
+
 
 def load_estimator(model: PathLike = DEFAULT, precision: str = "auto") -> Estimator:
     """Built and traced once, for as long as the file stays the same. `precision` is an EPINET's."""
     path = locate(model).resolve()
-    return _load(path, path.stat().st_mtime_ns, precision)
-
-
-@functools.lru_cache(8)
-def _load(path: Path, modified: int, precision: str) -> Estimator:
-    checkpoint = find_checkpoint(path)
+    modified = path.stat().st_mtime_ns
     # Unscaled, the differences between views are about as small as bfloat16's rounding.
-    if precision == "auto" and not checkpoint.spec.input_scaling:
+    if precision == "auto" and not _checkpoint(path, modified).spec.input_scaling:
         precision = "float32"
-    precision = choose_precision(precision)
+    return _estimator(path, modified, choose_precision(precision))
+
+
+@functools.lru_cache(_KEPT_MODELS)
+def _checkpoint(path: Path, modified: int) -> Checkpoint:
+    return find_checkpoint(path)
+
+
+@functools.lru_cache(_KEPT_MODELS)
+def _estimator(path: Path, modified: int, precision: str) -> Estimator:
+    checkpoint = _checkpoint(path, modified)
     if checkpoint.spec.name == DEFAULT:
         return SweepEstimator(checkpoint.network(path))
     return EpinetEstimator(checkpoint, path, precision)

@@ -12,7 +12,7 @@ import tensorflow as tf
 from epilf.inference.blanks import blank
 from epilf.lightfield import View
 from epilf.models import rays
-from epilf.models.image_ops import Tensor
+from epilf.models.image_ops import Tensor, span
 from epilf.models.matching import OUTSIDE, SLACK
 from epilf.models.sweep_net import LEVEL_GAP, OVERSHOOT, PIXELS_PER_UNIT, SIZE_MULTIPLE, SweepNet
 
@@ -107,8 +107,7 @@ def inputs(
     views = tf.gather(scene.greys[:, top:bottom, left:right], rig.picks[row])
     colour = scene.colour
     for axis in (0, 1):
-        places = tf.minimum(corner[axis] + tf.range(extent[axis]), size[axis] - 1)
-        colour = tf.gather(colour, places, axis=axis)
+        colour = span(colour, axis, corner[axis], extent[axis])
     return {
         "colour": colour[None],
         "views": tf.pad(views, tf.concat([[[0, 0]], lacking], 0), constant_values=OUTSIDE)[None],

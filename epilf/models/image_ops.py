@@ -27,6 +27,12 @@ def gather(values: Tensor, indices: Tensor) -> Tensor:
     return tf.gather(values, indices)  # Keras's own spends three more passes on the indices
 
 
+def span(tensor: Tensor, axis: int, start: Tensor, length: Tensor) -> Tensor:
+    """A stretch of one axis. Beyond its ends, they repeat."""
+    places = ops.clip(start + ops.arange(length, dtype="int32"), 0, ops.shape(tensor)[axis] - 1)
+    return ops.take(tensor, places, axis)
+
+
 def after(*tensors: Tensor) -> contextlib.AbstractContextManager[Any]:
     """What is computed within waits for these. Run side by side, branches take more memory."""
     if keras.backend.backend() != "tensorflow":

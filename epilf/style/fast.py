@@ -20,7 +20,7 @@ from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
 _REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
-_FINE_SIDE = 560  # larger sizes add only the canvas's grain, and take fewer steps
+_FINE_SIDE = 384  # larger sizes add only the canvas's grain, and take fewer steps
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _NARROW_SHARE = 0.6  # of the steps, where all holes are narrow
 _BOLD_STROKES = 20  # grey levels from their surroundings

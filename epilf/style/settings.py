@@ -20,6 +20,7 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "image": {**_PAPER_DEFAULTS, "content_weight": 1.0, "init": "noise"},
 }
 _KEYFRAME_DEFAULTS = {"iterations": 20}  # its holes start from the right paint
+_PREVIEW_DEFAULTS = {"first_iterations": 24}
 CHOICES = {
     "method": tuple(METHOD_DEFAULTS),
     "backbone": ("auto", "vgg19", "vgg16"),
@@ -50,13 +51,17 @@ class StyleSettings:
     keyframe: bool = False  # the one style is the centre view, already painted
 
     @classmethod
-    def parse(cls, method: str | None = None, **options: Any) -> "StyleSettings":
+    def parse(
+        cls, method: str | None = None, preview: bool = False, **options: Any
+    ) -> "StyleSettings":
         """Fills in the method's defaults for options that are absent or None, and checks all."""
         given = {name: value for name, value in options.items() if value is not None}
         method = method or "fast"
         if unknown := given.keys() - {field.name for field in fields(cls)}:
             raise SettingError(f"there is no option {min(unknown)!r}")
         values = {"method": method, **METHOD_DEFAULTS.get(method, {}), **given}
+        if preview and method == "fast":
+            values |= _PREVIEW_DEFAULTS | given
         if values.get("keyframe"):
             if method != "fast":
                 raise SettingError(f"--keyframe works with --method=fast, not {method}")

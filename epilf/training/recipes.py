@@ -21,9 +21,8 @@ Task = EpinetTask | SweepTask
 _PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
 _FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
 _FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
-_LONGEST_AT_FULL_RATE = (
-    1200  # steps; high rates slowly kill the channels of an EPINET's last blocks
-)
+# Steps. High rates slowly kill the channels of an EPINET's last blocks.
+_LONGEST_AT_FULL_RATE = 1200
 _FINE_TUNING_SHARE = 0.1  # of the rate
 _WARM_UP_STEPS = 100
 _MAX_PIXELS_A_BATCH = 2**26

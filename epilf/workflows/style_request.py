@@ -1,6 +1,5 @@
 """What a user asks of a stylisation, and the checks that it must pass."""
 
-import dataclasses
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,7 @@ Style = PathLike | Array
 MIN_SIDE = 32  # VGG halves a view four times, and the scores crop it first
 MAX_VIEW_PIXELS = 4096 * 3072
 MAX_UNTILED_PIXELS = 2048 * 2048  # the paper's methods optimise a view whole
-PREVIEW_SIDE, _PREVIEW_STEPS = 256, 28
+PREVIEW_SIDE = 256
 _ASPECT_TOLERANCE = 0.025  # tools round sizes to multiples of 8 or so
 
 
@@ -49,9 +48,7 @@ class Request:
         if bool(styles) == (keyframe is not None):
             raise SettingError("--style is required, or --keyframe in its place, but not both")
         selection = Selection.take_from(options)
-        settings = StyleSettings.parse(keyframe=keyframe is not None, **options)
-        if preview and settings.method == "fast" and options.get("first_iterations") is None:
-            settings = dataclasses.replace(settings, first_iterations=_PREVIEW_STEPS)
+        settings = StyleSettings.parse(keyframe=keyframe is not None, preview=preview, **options)
         pictures = styles if keyframe is None else [keyframe]
         settings.shares(len(pictures))
         layout_for(Path(), layout, "views")

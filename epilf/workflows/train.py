@@ -65,8 +65,9 @@ def train(
         The step, the seconds so far, the training loss and the validation errors, at each check.
     """
     folder = Path(output)
+    begun = _earlier(folder)
     # The usual rate depends on the steps, which a resumed run may raise.
-    if options.get("learning_rate") is None and (begun := _earlier(folder, {})):
+    if begun and options.get("learning_rate") is None:
         options["learning_rate"] = begun.notes["binding"]["learning_rate"]
     recipe = Recipe.parse(model, fine_tuning=init is not None, **options)
     start = None if init is None else find_checkpoint(init)
@@ -74,12 +75,13 @@ def train(
     length = stack_length(views) if views else base.views
     spec = Spec(model, length, filters or base.filters, base.input_scaling)
     binding = {"model": model, "views": length, "filters": spec.filters, **recipe.binding}
-    _earlier(folder, binding)  # before the slow steps, and without touching the folder
+    _require_same(begun, binding, folder)  # before the slow steps, and without touching the folder
     scenes = open_data(data, spec.views, recipe.crop, recipe.seed)
     binding |= {"data": scenes.digest, "init": start and digest(list(start.arrays.values()))}
 
     with lock.held(folder):
-        earlier = _earlier(folder, binding)
+        earlier = _earlier(folder)
+        _require_same(earlier, binding, folder)
         trainer = Trainer(spec, recipe, scenes.training, scenes.validation)
         random = np.random.default_rng(recipe.seed)
         if earlier:
@@ -100,16 +102,18 @@ def train(
     return history
 
 
-def _earlier(folder: Path, binding: dict[str, Any]) -> Checkpoint | None:
+def _earlier(folder: Path) -> Checkpoint | None:
     if not (folder / _LATEST_NAME).exists():
         atomic.require_empty(folder)
         return None
-    earlier = read_checkpoint(folder / _LATEST_NAME)
-    for name, before in earlier.notes["binding"].items():
+    return read_checkpoint(folder / _LATEST_NAME)
+
+
+def _require_same(earlier: Checkpoint | None, binding: dict[str, Any], folder: Path) -> None:
+    for name, before in earlier.notes["binding"].items() if earlier else ():
         if binding.get(name, before) != before:
             cause = f"other --{name}" if name in ("data", "init") else f"--{name}={before}"
             raise OutputError(f"{folder}: holds a run with {cause}; choose another folder")
-    return earlier
 
 
 def _run(trainer: Trainer, recipe: Recipe, record: Checkpoint, folder: Path, shown: bool) -> None:
