@@ -19,8 +19,8 @@ from epilf.style.painter import Painter, Sheet, Stage
 from epilf.style.palette import Palette, relief
 
 _COARSEST_SIDE = 96
-_REFINING_SHARE = 0.7  # of the steps, at each size that starts from the paint of a coarser one
-_FINE_SIDE = 384  # larger sizes add only the canvas's grain, and take fewer steps
+_REFINING_SHARE = 0.77  # of the steps, at each size that starts from the paint of a coarser one
+_FINE_SIDE = 512  # larger sizes add only the canvas's grain, and take fewer steps
 _NARROW_HOLE = 8  # pixels from its edge within which the paint around says what belongs there
 _NARROW_SHARE = 0.6  # of the steps, where all holes are narrow
 _BOLD_STROKES = 20  # grey levels from their surroundings
@@ -78,6 +78,8 @@ class FastMethod:
         coarsest = math.inf if self._job.is_preview else _COARSEST_SIDE
         while max(half := scaled(sizes[0], 0.5)) >= coarsest and min(half) >= SMALLEST_SIDE:
             sizes.insert(0, half)
+        if len(sizes) > 2:
+            del sizes[1]  # its time does more good at the next size
         first = key is self._surfaces.keys[0]
         steps = settings.first_iterations if first else settings.iterations * key.new.mean() ** 0.5
         depth = math.inf if first else _depth(key.new).max()
