@@ -54,8 +54,9 @@ def jobs_in(
     preview = partial(paint, picture, preview=True)
     add("preview", "E", writing("stylize", "preview", "--preview", *styled), preview, 0)
     add("keyframe", "E", writing("stylize", "keyed", *keyed), partial(paint, keyframe=centre), 0)
-    evaluation = partial(paper_evaluation, lightfield=lightfield, style=style)
-    jobs["paper_evaluation"] = Job("E", lambda: evaluation(chosen_backbone(network)))
+    jobs["paper_evaluation"] = Job(
+        "E", lambda: paper_evaluation(chosen_backbone(network), lightfield, style)
+    )
     add("disparity", "P", writing("disparity", "map.pfm"), disparity, 3)
     exported = partial(_serve, folder / "saved", lightfield.views)
     jobs["saved_model"] = Job("P", partial(timed_call, exported, 3))
