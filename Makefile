@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 .PHONY: demo test lint wheel lowest lock api
 
-demo: $(INSTALLED)
+demo: $(BIN)/epilf
 	$(BIN)/epilf demo --output=demo
 
 # Each worker has one core, on which more threads would only spin.
@@ -32,6 +32,11 @@ lock: $(INSTALLED)
 api: $(INSTALLED)
 	$(BIN)/python docs/api.py > docs/api.md
 
+$(BIN)/epilf: setup.cfg requirements.txt requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint=requirements.lock --editable .
+
+# With the other two frameworks, which the tests run on too.
 $(INSTALLED): setup.cfg requirements.txt requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint=requirements.lock --editable '.[dev]'

@@ -6,9 +6,9 @@ them; each is imported on first use, so that `epilf --help` starts at once.
 
 import lazy_loader
 
-from epilf.backend.devices import set_tensorflow_defaults
+from epilf.backend.devices import set_framework_defaults
 
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-set_tensorflow_defaults()
+set_framework_defaults()

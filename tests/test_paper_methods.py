@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import epilf
+from epilf.backend.framework import tensors
 from epilf.errors import DivergedError
 from epilf.perceptual.gram import style_grams
 from epilf.perceptual.vgg import Features
 from epilf.perceptual.weights import load_backbone
 from epilf.style.paper import losses, orders
+from epilf.style.paper.curvature import History, Pairs
 from epilf.style.paper.lbfgs import Lbfgs
 from epilf.style.settings import StyleSettings
 from epilf.synthetic.scenes import scene
@@ -124,17 +126,33 @@ def test_gradients_match_finite_differences(request, weights, term):
     assert measured == pytest.approx((gradient * nudge).sum(), rel=0.03)
 
 
-@pytest.mark.parametrize("history", [5, 100])
-def test_lbfgs_solves_an_ill_conditioned_problem(history):
+def test_the_history_gives_the_bfgs_update_of_its_last_pairs():
+    random, history, pairs = np.random.default_rng(0), History(20), []
+    for step in range(44):
+        move, vector = random.normal(size=(2, 1, 30)).astype(np.float32)
+        change = move * random.uniform(0.2, 3, 30).astype(np.float32)
+        curvature = move @ change.T
+        rho = (step % 7 > 0) / curvature
+        history.add(tensors(Pairs(move, change, curvature, rho)))
+        pairs.append((move, change, rho))
+        inverse = 0.5 * np.eye(30)
+        for move, change, rho in pairs[-20:]:
+            turn = np.eye(30) - rho * change.T @ move
+            inverse = turn.T @ inverse @ turn + rho * move.T @ move
+        ours = history.inverse_hessian_times(tensors(vector), 0.5)
+        np.testing.assert_allclose(ours, vector @ inverse, atol=1e-4)
+
+
+def test_lbfgs_solves_an_ill_conditioned_problem():
     stiffness = np.geomspace(1e-3, 1, 48, dtype=np.float32).reshape(4, 4, 3)
-    solver = Lbfgs(lambda x, goal: tf.reduce_sum(stiffness * (x - goal) ** 2), (4, 4, 3), history)
+    solver = Lbfgs(lambda x, goal: tf.reduce_sum(stiffness * (x - goal) ** 2))
     for goal in (100.0, 30.0):
-        solved = solver.minimise(np.zeros((4, 4, 3), np.float32), tf.constant(goal), 300)
+        solved = solver.minimise(np.zeros((4, 4, 3), np.float32), tf.constant(goal), 150)
         np.testing.assert_allclose(solved, goal, atol=0.1)
 
 
 def test_lbfgs_fails_on_a_loss_that_is_not_finite():
-    solver = Lbfgs(lambda x, _: tf.reduce_sum(tf.math.log(x)), (2, 2, 3), 5)
+    solver = Lbfgs(lambda x, _: tf.reduce_sum(tf.math.log(x)))
     with pytest.raises(DivergedError):
         solver.minimise(-np.ones((2, 2, 3), np.float32), (), 3)
 

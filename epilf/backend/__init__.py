@@ -1,1 +1,1 @@
-"""Devices and precision, and tensor operations that are quick on a CPU."""
+"""All that differs between TensorFlow, JAX and PyTorch, and between a CPU and a GPU."""

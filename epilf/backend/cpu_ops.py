@@ -1,23 +1,21 @@
-"""VGG's convolution and pooling, and small filters, with gradients that are quick on a CPU.
+"""Convolution and pooling, with gradients, that are quick in TensorFlow on a CPU.
 
 They give the values of TensorFlow's own operations, up to rounding. VGG's weights are frozen, and
 its images come one at a time, `(1, height, width, channels)`, with a static shape.
 """
 
 import functools
-from collections.abc import Callable, Mapping
 
 import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from epilf.backend import winograd
+from epilf.backend.framework import with_gradient
 
 # With fewer pixels, reading Winograd's larger weights costs more than is saved.
 _LEAST_PIXELS_FOR_TILE = {6: 100 * 100, 4: 14 * 14}
 _FEW_OUTPUTS = 4
-
-Gradient = Callable[[tf.Tensor], tf.Tensor]
 
 
 class _Correlation:
@@ -59,11 +57,7 @@ class FrozenConv:
         self._backward = _Correlation(tf.transpose(tf.reverse(kernel, (0, 1)), (0, 1, 3, 2)))
 
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
-        @tf.custom_gradient
-        def convolve(image: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
-            return self._forward(image), lambda upstream: self._backward(upstream)
-
-        return convolve(image)
+        return with_gradient(self._forward, lambda _, upstream: self._backward(upstream))(image)
 
 
 def max_pool(image: tf.Tensor) -> tf.Tensor:
@@ -73,13 +67,3 @@ def max_pool(image: tf.Tensor) -> tf.Tensor:
     return tf.reshape(
         tf.nn.max_pool2d(pairs, 2, 2, "VALID"), (1, height // 2, width // 2, channels)
     )
-
-
-def filtered(image: tf.Tensor, taps: Mapping[int, float], axis: int) -> tf.Tensor:
-    """The weighted sum of copies that start so many places along an axis, where all of them fit.
-
-    It cuts with `tf.slice`, whose gradient is ten times as quick as that of brackets.
-    """
-    along = np.eye(len(image.shape), dtype=int)[axis]
-    size = image.shape.as_list() - along * max(taps)
-    return tf.add_n([weight * tf.slice(image, along * at, size) for at, weight in taps.items()])

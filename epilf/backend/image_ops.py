@@ -1,12 +1,11 @@
 """Small operations on `(batch, height, width, channels)` tensors, on any Keras backend."""
 
-import contextlib
-from typing import Any
+from collections.abc import Mapping
 
-import keras
+import numpy as np
 from keras import ops
 
-Tensor = Any
+from epilf.backend.framework import Tensor
 
 LUMA = (0.299, 0.587, 0.114)
 
@@ -18,28 +17,10 @@ def luma(rgb: Tensor) -> Tensor:
     return ops.reshape(grey, ops.shape(rgb)[:-1])
 
 
-def gather(values: Tensor, indices: Tensor) -> Tensor:
-    """`values[indices]`, for indices that are not negative."""
-    if keras.backend.backend() != "tensorflow":
-        return ops.take(values, indices, axis=0)
-    import tensorflow as tf
-
-    return tf.gather(values, indices)  # Keras's own spends three more passes on the indices
-
-
 def span(tensor: Tensor, axis: int, start: Tensor, length: Tensor) -> Tensor:
     """A stretch of one axis. Beyond its ends, they repeat."""
     places = ops.clip(start + ops.arange(length, dtype="int32"), 0, ops.shape(tensor)[axis] - 1)
     return ops.take(tensor, places, axis)
-
-
-def after(*tensors: Tensor) -> contextlib.AbstractContextManager[object]:
-    """What is computed within waits for these. Run side by side, branches take more memory."""
-    if keras.backend.backend() != "tensorflow":
-        return contextlib.nullcontext()
-    import tensorflow as tf
-
-    return tf.control_dependencies(tensors)
 
 
 def bordered(image: Tensor, width: int) -> Tensor:
@@ -72,3 +53,27 @@ def interleaved(even_rows: Tensor, odd_rows: Tensor) -> Tensor:
 def doubled(image: Tensor) -> Tensor:
     pairs = ops.concatenate([image, image], -1)
     return interleaved(pairs, pairs)
+
+
+def filtered(image: Tensor, taps: Mapping[int, float], axis: int) -> Tensor:
+    """The weighted sum of copies that start so many places along an axis, where all of them fit.
+
+    It cuts with `slice`, whose gradient in TensorFlow is ten times as quick as that of brackets.
+    """
+    along = np.eye(len(image.shape), dtype=int)[axis]
+    size = (tuple(image.shape) - along * max(taps)).tolist()
+    first, *rest = (tap * ops.slice(image, (along * at).tolist(), size) for at, tap in taps.items())
+    return sum(rest, first)
+
+
+def enlarged(planes: Tensor, height: Tensor, width: Tensor) -> Tensor:
+    """Bilinear, of `(..., height, width)`. It takes traced sizes, and XLA has its gradient."""
+
+    def weights(before: Tensor, after: Tensor) -> Tensor:
+        ratio = ops.cast(before, "float32") / ops.cast(after, "float32")
+        places = (ops.arange(after, dtype="float32") + 0.5) * ratio - 0.5
+        places = ops.minimum(ops.relu(places), ops.cast(before - 1, "float32"))
+        return ops.relu(1 - ops.abs(places[:, None] - ops.arange(before, dtype="float32")))
+
+    rows, cols = map(weights, ops.shape(planes)[-2:], (height, width))
+    return ops.matmul(ops.matmul(rows, planes), ops.transpose(cols))

@@ -5,7 +5,6 @@ import logging
 import multiprocessing
 import os
 import queue
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
@@ -14,9 +13,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from epilf.backend.devices import VISIBLE_GPUS, nvidia_gpus
 from epilf.batches.job import Outcome, failure, run_job
 from epilf.batches.job_file import BatchJob
 from epilf.errors import SettingError
+from epilf.process import end_with_parent
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -44,19 +45,25 @@ def workers(count: int, scheduler: str | None) -> Iterator[Workers]:
 
 def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
     """Each process is a pool of its own, since a pool fails all its work when one process dies."""
-    idle: queue.SimpleQueue[ProcessPoolExecutor] = queue.SimpleQueue()
+    gpus = nvidia_gpus()
 
-    def process() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+    def process(slot: int) -> ProcessPoolExecutor:
+        gpu = gpus[slot % len(gpus)] if gpus else None
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (gpu,))
+
+    idle: queue.SimpleQueue[tuple[int, ProcessPoolExecutor]] = queue.SimpleQueue()
+    for slot in range(min(count, len(jobs))):
+        idle.put((slot, process(slot)))
 
     def run(job: BatchJob) -> Outcome:
-        worker = process() if idle.empty() else idle.get()
+        slot, worker = idle.get()
         try:
-            outcome = worker.submit(run_job, job, folder).result()
+            return worker.submit(run_job, job, folder).result()
         except BrokenProcessPool:
+            worker = process(slot)
             return _KILLED
-        idle.put(worker)
-        return outcome
+        finally:
+            idle.put((slot, worker))
 
     threads = ThreadPoolExecutor(count)
     try:
@@ -65,7 +72,7 @@ def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcome
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         while not idle.empty():
-            idle.get().shutdown(wait=False)
+            idle.get()[1].shutdown(wait=False)
 
 
 def _on_cluster(client: "Client", jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
@@ -119,10 +126,7 @@ def _client(address: str) -> "Client":
         ) from error
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _start_worker(gpu: str | None) -> None:
+    if gpu:
+        os.environ[VISIBLE_GPUS] = gpu
+    end_with_parent()

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
+from epilf.backend.framework import Tensor, compiled, tensors, value_and_gradient
 from epilf.disparity.epinet.streams import STREAMS
 from epilf.disparity.spec import build
 from epilf.lightfield import Array, LightField
@@ -16,19 +17,16 @@ def plain_evaluation(
     extract: Extractor, lightfield: LightField, style: Array
 ) -> Callable[[], object]:
     """The loss and its gradient for one view. With Keras's own VGG in float32, this is E."""
-    image = tf.constant(lightfield.image(lightfield.reference))
+    image = tensors(lightfield.image(lightfield.reference))
     grams = style_grams(extract, fit_style(style, lightfield.size))
     content = extract(image / 2).content
 
-    @tf.function(autograph=False)
-    def gradient(image: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            tape.watch(image)
-            now = extract(image)
-            loss = relative_style_loss(now.style, grams) + relative_error(now.content, content)
-        return tape.gradient(loss, image)
+    def loss(image: Tensor) -> Tensor:
+        now = extract(image)
+        return relative_style_loss(now.style, grams) + relative_error(now.content, content)
 
-    return lambda: gradient(image).numpy()
+    gradient = compiled(lambda image: value_and_gradient(loss, image)[1], extract.weights)
+    return lambda: ops.convert_to_numpy(gradient(image))
 
 
 def plain_prediction(lightfield: LightField) -> Callable[[], object]:

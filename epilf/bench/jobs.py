@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 import epilf
+from epilf.backend.framework import FRAMEWORK, Tensor
 from epilf.bench.paper import paper_evaluation
 from epilf.bench.timing import Timing, timed_call, timed_command
 from epilf.disparity.epinet.network import PUBLISHED
@@ -77,8 +77,9 @@ def jobs_in(
         "E", lambda: paper_evaluation(chosen_backbone(network), lightfield, style)
     )
     add("disparity", "P", writing("disparity", "map.pfm"), disparity, 3)
-    exported = partial(_serve, folder / "saved", lightfield.views)
-    jobs["saved_model"] = Job("P", partial(timed_call, exported, 3))
+    if FRAMEWORK == "tensorflow":
+        exported = partial(_serve, folder / "saved", lightfield.views)
+        jobs["saved_model"] = Job("P", partial(timed_call, exported, 3))
     for name in PUBLISHED if min(lightfield.grid) >= 9 and not lightfield.missing else ():
         add(name, "P", writing("disparity", "map.pfm", f"--model={name}"), partial(disparity, name))
     scored = partial(epilf.consistency, lightfield, lightfield)
@@ -111,6 +112,8 @@ def _serve(folder: Path, views: Array) -> Array:
 
 
 @cache
-def _exported(folder: Path, grid: Grid) -> Callable[..., dict[str, tf.Tensor]]:
+def _exported(folder: Path, grid: Grid) -> Callable[..., dict[str, Tensor]]:
+    import tensorflow as tf
+
     epilf.export("default", folder, grid)
     return tf.saved_model.load(str(folder)).signatures["serving_default"]

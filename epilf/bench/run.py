@@ -8,7 +8,7 @@ from typing import Annotated, NotRequired, TypedDict
 import cv2
 from pydantic import Field
 
-from epilf.backend.devices import device_name, start_tensorflow
+from epilf.backend.devices import device_name, start_keras
 from epilf.bench.timing import median_seconds
 from epilf.capture.loading import describe, load
 from epilf.capture.selection import Selection
@@ -71,7 +71,7 @@ def bench(options: Benchmark) -> Results:
 def _measure(
     lightfield: LightField, style: Array, network: BackboneOptions, only: Sequence[str]
 ) -> Results:
-    start_tensorflow()
+    start_keras()
     from epilf.bench.jobs import STYLISED, jobs_in
 
     truth = lightfield.disparity.get(lightfield.reference)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from epilf.backend.devices import device_name
 from epilf.capture.loading import Reading, load_selection
 from epilf.capture.motion import cross, motion
 from epilf.lightfield import LightField
@@ -13,7 +14,10 @@ _OUTLIER_PERCENT = 0.5
 
 @job(Reading)
 def info(options: Reading) -> dict[str, object]:
-    """A light field's grid, size, missing views, view order and range of disparity."""
+    """A light field's grid, size, missing views, view order and range of disparity.
+
+    `device` is what epilf would compute on.
+    """
     lightfield = load_selection(options.lightfield, options)
     return {
         "rows": lightfield.grid[0],
@@ -29,6 +33,7 @@ def info(options: Reading) -> dict[str, object]:
         "alignment": _alignment(lightfield),
         "disparity_range": [round(float(end), 3) for end in disparity_range(lightfield)],
         "true_disparity": lightfield.reference in lightfield.disparity,
+        "device": device_name(),
     }
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from epilf.backend.layers import children
 from epilf.disparity.spec import Spec
 from epilf.errors import EpilfError, InputError
 from epilf.io.atomic import write_bytes
@@ -18,7 +19,7 @@ from epilf.io.digest import digest
 from epilf.lightfield import Array
 
 _KEY = "epilf"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2  # the first had no revision in its spec
 
 
 class Checkpoint(NamedTuple):
@@ -45,21 +46,13 @@ def named_weights(network: keras.Layer) -> dict[str, keras.Variable]:
     """By the names of their layers, which unlike Keras's paths do not depend on who built them."""
 
     def walk(layer: keras.Layer, path: str) -> Iterator[tuple[str, keras.Variable]]:
-        children = _sublayers(layer)
-        for child in children:
+        inner = children(layer)
+        for child in inner:
             yield from walk(child, f"{path}{child.name}/")
-        inherited = {id(weight) for child in children for weight in child.weights}
+        inherited = {id(weight) for child in inner for weight in child.weights}
         yield from ((path + w.name, w) for w in layer.weights if id(w) not in inherited)
 
     return dict(walk(network, ""))
-
-
-def _sublayers(layer: keras.Layer) -> list[keras.Layer]:
-    if isinstance(layer, keras.Model):
-        return layer.layers
-    attributes = vars(layer).values()
-    held = (item for a in attributes for item in (a if isinstance(a, list | tuple) else [a]))
-    return list(dict.fromkeys(item for item in held if isinstance(item, keras.Layer)))
 
 
 def values_of(variables: Mapping[str, keras.Variable]) -> dict[str, Array]:
@@ -91,10 +84,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()[_KEY])
-            if header["format_version"] != _FORMAT_VERSION:
+            if header["format_version"] > _FORMAT_VERSION:
                 raise InputError("written by a newer epilf; upgrade to open it")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        spec = Spec(**header["spec"])
+        spec = Spec(**{"revision": 1} | header["spec"])
         if header["digest"] != _digest(arrays):
             raise ValueError
         return Checkpoint(spec, arrays, header["notes"])

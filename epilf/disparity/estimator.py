@@ -8,7 +8,7 @@ from epilf.lightfield import Array, Grid, LightField, View
 if TYPE_CHECKING:
     import keras
 
-    from epilf.backend.image_ops import Tensor
+    from epilf.backend.framework import Tensor
 
 
 class Maps(NamedTuple):

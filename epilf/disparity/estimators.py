@@ -8,7 +8,8 @@ from pathlib import Path
 
 import keras
 
-from epilf.backend.devices import Precision, choose_precision
+from epilf.backend.devices import Precision, choose_precision, has_gpu
+from epilf.backend.layers import compute_in
 from epilf.disparity.checkpoint import Checkpoint
 from epilf.disparity.epinet.estimator import EpinetEstimator
 from epilf.disparity.epinet.network import PUBLISHED, VARIANTS, Variant
@@ -17,7 +18,7 @@ from epilf.disparity.options import DEFAULT, ModelLike, OneModel
 from epilf.disparity.presets import find_checkpoint, locate
 from epilf.disparity.spec import names
 from epilf.disparity.sweep.estimator import SweepEstimator
-from epilf.disparity.sweep.network import SweepNet
+from epilf.disparity.sweep.network import OUTPUT_LAYERS, SweepNet
 from epilf.disparity.uneven import estimate
 from epilf.errors import SettingError
 from epilf.lightfield import Array, LightField, View
@@ -45,8 +46,9 @@ def load_estimator(model: ModelLike = DEFAULT, precision: Precision = "auto") ->
     file = locate(model)
     path, modified = str(model) if model in names() else file.resolve(), file.stat().st_mtime_ns
     spec = _checkpoint(path, modified).spec
-    # Unscaled, the differences between views are about as small as bfloat16's rounding.
-    if spec.name == DEFAULT or (precision == "auto" and not spec.input_scaling):
+    # On a CPU the default model gains under a tenth from bfloat16. Unscaled, an EPINET's
+    # differences between views are about as small as its rounding.
+    if precision == "auto" and not (has_gpu() if spec.name == DEFAULT else spec.input_scaling):
         precision = "float32"
     return _of_file(path, modified, choose_precision(precision), VARIANTS.get(spec.name))
 
@@ -66,7 +68,9 @@ def _of_file(path: str | Path, modified: int, precision: str, variant: Variant |
     checkpoint = _checkpoint(path, modified)
     spec = checkpoint.spec
     if variant is None:
-        return SweepEstimator(checkpoint.network(path))
+        network = checkpoint.network(path)
+        compute_in(network, precision, OUTPUT_LAYERS)
+        return SweepEstimator(network, precision)
     bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False)).network(path)
     folded_in = precision if variant is PUBLISHED.get(spec.name) else None
     return EpinetEstimator(bare, _disparity_range, spec.input_scaling, folded_in)

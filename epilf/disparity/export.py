@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import require_tensorflow, start_keras
 from epilf.disparity.options import DEFAULT, Model, ModelGrid, OneModel
 from epilf.errors import SettingError
 from epilf.io.outputs import Output
@@ -40,15 +40,18 @@ def export(options: Export) -> Path:
     is_named = isinstance(model, str | os.PathLike)
     command = f"export {os.path.realpath(str(model)) if is_named else id(model)}"
     output = Output(path, command, options.model_files(), options.overwrite, is_folder)
-    start_tensorflow()
+    start_keras()
+    if is_folder:
+        require_tensorflow("A SavedModel")
     from epilf.disparity.checkpoint import write_checkpoint
     from epilf.disparity.estimators import chosen_estimator
     from epilf.disparity.presets import find_checkpoint
-    from epilf.disparity.saved_model import write_saved_model
 
     estimator = chosen_estimator(options, "float32")
     with output.draft() as draft:
         if is_folder:
+            from epilf.disparity.saved_model import write_saved_model
+
             write_saved_model(estimator, options.views, draft)
         elif isinstance(model, str | os.PathLike):
             write_checkpoint(draft, find_checkpoint(model).halved(model))

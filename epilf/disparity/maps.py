@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, WrapValidator
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import Reader, Reading, describe
 from epilf.disparity.estimator import Maps
 from epilf.disparity.options import DEFAULT, Model, ModelPrecision, OneModel
@@ -131,7 +131,7 @@ def _estimates(
     options: Estimation, lightfield: LightField, views: list[View]
 ) -> Iterator[tuple[View, Maps]]:
     """Each with its view as that is stored."""
-    start_tensorflow()
+    start_keras()
     from epilf.disparity.estimators import chosen_estimator
 
     estimator = chosen_estimator(options, options.precision)

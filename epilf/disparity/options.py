@@ -62,7 +62,7 @@ class OneModel(OwnBlock):
 
 
 class ModelPrecision(Options):
-    precision: Precision = Field(default="auto", description="an EPINET's; auto is the quicker")
+    precision: Precision = Field(default="auto", description="of the network; auto is the quicker")
 
 
 def stack_length(grid: tuple[int, int]) -> int:

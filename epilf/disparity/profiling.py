@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import require_tensorflow
 from epilf.disparity.options import ModelGrid, OwnBlock, stack_length
 from epilf.errors import SettingError
 from epilf.options import File, job, separated
@@ -30,7 +30,7 @@ def flops(options: Profiling) -> dict[str, dict[str, float]]:
     That is the standard EPINET's count of parameters over the model's own.
     """
     length = stack_length(options.views or (9, 9))
-    start_tensorflow()
+    require_tensorflow("Counting FLOPs")
     from epilf.disparity.epinet.network import VARIANTS
     from epilf.disparity.flops import gigaflops, traced_example
     from epilf.disparity.presets import find_checkpoint

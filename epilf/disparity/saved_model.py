@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 from epilf.disparity.estimator import Estimator
 from epilf.errors import OutputError, SettingError
 from epilf.lightfield import Grid

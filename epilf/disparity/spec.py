@@ -19,7 +19,7 @@ from epilf.disparity.epinet.network import (
 )
 from epilf.disparity.epinet.streams import STREAMS
 from epilf.disparity.options import DEFAULT
-from epilf.disparity.sweep.network import SweepNet
+from epilf.disparity.sweep.network import REVISIONS, SweepNet
 from epilf.errors import InputError, SettingError
 from epilf.options import PathLike
 
@@ -31,10 +31,11 @@ _USUAL_LEVELS = 12
 @dataclass(frozen=True)
 class Spec:
     name: str = DEFAULT
-    # The rest are EPINET's; the default model takes any views.
+    # These three are EPINET's; the default model takes any views.
     views: int = 9
     filters: int = 70  # in each stream
     input_scaling: bool = False
+    revision: int = REVISIONS[-1]  # of the default model
 
     def __post_init__(self) -> None:
         if self.name not in names():
@@ -44,6 +45,8 @@ class Spec:
             )
         if self.views not in STACK_LENGTHS:
             raise SettingError(f"{self.name} takes 3x3, 5x5, 7x7 or 9x9 views, not {self.views}")
+        if self.revision not in REVISIONS:
+            raise SettingError(f"this epilf has no revision {self.revision} of {self.name}")
         halves = self.name == "epinet_g"  # a ghost conv makes its channels in two halves
         if not 0 < self.filters <= _MOST_FILTERS or (halves and self.filters % 2):
             wanted = f"{'even, and ' * halves}from 1 to {_MOST_FILTERS}"
@@ -57,7 +60,7 @@ class Spec:
 
     def build(self, block: Block | None = None) -> keras.Model:
         if self.name == DEFAULT:
-            return SweepNet(name=DEFAULT)
+            return SweepNet(self.revision, name=DEFAULT)
         variant = VARIANTS[self.name]
         variant = Variant(block or variant.block, variant.head)
         return build_epinet(self.name, variant, self.views, self.filters, self.input_scaling)

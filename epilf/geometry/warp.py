@@ -6,8 +6,8 @@ with the border repeated outside the frame.
 """
 
 import functools
-import importlib.util
 import warnings
+from importlib.util import find_spec
 from typing import Literal
 
 import cv2
@@ -41,9 +41,11 @@ def parallax(disparity: Array, step: Place) -> Array:
 def warp(image: Array, flow: Array, kernel: str = "linear") -> Array:
     """Samples a float32 `image` where `flow` points. `kernel` is a `Warp`, or `nearest`."""
     if kernel == "tfa":
-        if importlib.util.find_spec("tensorflow_addons"):
+        import keras
+
+        if keras.backend.backend() == "tensorflow" and find_spec("tensorflow_addons"):
             return _warp_with_addons(image, flow)
-        kernel = "linear"  # the same warp, where Addons has no wheel
+        kernel = "linear"  # the same warp, where Addons cannot run
     return _sample(image, pixel_grid(*flow.shape[:2]) + flow, kernel)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, describe
 from epilf.capture.pairs import load_pair
 from epilf.capture.selection import Selection
@@ -19,7 +19,6 @@ from epilf.metrics.benchmark import mse_x100
 from epilf.options import Showing, job
 from epilf.perceptual.limits import MAX_UNTILED_PIXELS, require_paintable
 from epilf.perceptual.options import BackboneOptions
-from epilf.perceptual.structure import structure_scores
 from epilf.progress import progress_bar
 
 Scores = dict[str, float | str | None]
@@ -68,8 +67,9 @@ def consistency(options: Consistency) -> Scores:
     picture = None if options.style is None else read_picture(options.style)
     disparity, definition = options.disparity, options.definition
     before, after = load_pair(options.original, options.stylised, disparity, options)
-    start_tensorflow()
+    start_keras()
     from epilf.disparity.estimators import chosen_estimator, surface_disparity
+    from epilf.perceptual.structure import structure_scores
 
     estimator, centre = chosen_estimator(options), before.reference
     if len(before.positions) > 1 or options.model != DEFAULT:

@@ -1,8 +1,8 @@
 """Style and content loss. Blur, or no stylisation at all, scores well without these beside it."""
 
 import numpy as np
-import tensorflow as tf
 
+from epilf.backend.framework import compiled
 from epilf.lightfield import Array, LightField
 from epilf.perceptual.gram import fit_style, relative_error, relative_style_loss, style_grams
 from epilf.perceptual.vgg import Extractor
@@ -24,17 +24,17 @@ def perceptual_scores(
     """Over up to 25 evenly spread views; `advance` gets the share of the work that each is."""
     grams = style_grams(extract, fit_style(style, stylised.size))
     height, width = (side - CROP_MARGIN for side in stylised.size)
-    style_loss = tf.function(
-        lambda crop: relative_style_loss(extract(crop).style, grams), autograph=False
+    style_loss = compiled(
+        lambda crop: relative_style_loss(extract(crop).style, grams), extract.weights
     )
-    content = tf.function(lambda image: extract(image).content, autograph=False)
+    content = compiled(lambda image: extract(image).content, extract.weights)
     views = stylised.spread(5 if min(stylised.grid) > 1 else MAX_SCORED_VIEWS)
     style_losses, content_losses = [], []
     for view in views:
         image = stylised.image(view)
         crops = [image[y : y + height, x : x + width] for y, x in CROP_OFFSETS]
-        style_losses.append(np.mean([style_loss(crop) for crop in crops]))
-        content_losses.append(relative_error(content(image), content(original.image(view))))
+        style_losses.append(np.mean([float(style_loss(crop)) for crop in crops]))
+        content_losses.append(float(relative_error(content(image), content(original.image(view)))))
         advance(1 / len(views))
     return {
         "style_loss_mean": float(np.mean(style_losses)),

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import load_selection
 from epilf.capture.selection import Selection, centred
 from epilf.disparity.options import ModelPrecision, OwnBlock
@@ -84,7 +84,7 @@ def _score_maps(options: Scoring) -> Rows:
 
 def _score_models(options: Scoring) -> Rows:
     folders = _scenes(options)
-    start_tensorflow()
+    start_keras()
     from epilf.disparity.estimators import load_estimator, require_precision
     from epilf.disparity.presets import locate, preset_names
 

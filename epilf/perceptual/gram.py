@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend.cpu_ops import Gradient
+from epilf.backend.framework import Tensor, with_gradient
+from epilf.backend.shortcuts import column_products, gather, sum_of_squares
 from epilf.geometry.resample import Size, resize, scaled
 from epilf.geometry.tiling import Tile, tiles
 from epilf.lightfield import Array
@@ -15,7 +16,7 @@ TILE_PIXELS, TILE_HALO = 380_000, 32  # a gradient of that many takes about 2 GB
 _SAMPLED_PIXELS = 60_000
 
 
-def gram(features: tf.Tensor, sampled: bool = False) -> tf.Tensor:
+def gram(features: Tensor, sampled: bool = False) -> Tensor:
     """The Gram matrix, Eq. 3 of Gatys et al., divided by the layer's height times width.
 
     From `(1, height, width, channels)` to `(channels, channels)` float32.
@@ -24,37 +25,36 @@ def gram(features: tf.Tensor, sampled: bool = False) -> tf.Tensor:
     _, height, width, channels = features.shape
     stride = 1 + sampled * (height * width // _SAMPLED_PIXELS)
 
-    @tf.custom_gradient
-    def products(features: tf.Tensor) -> tuple[tf.Tensor, Gradient]:
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            # One product where automatic differentiation takes two.
-            symmetric = (upstream + tf.transpose(upstream)) / (height * width)
-            return tf.tensordot(features, tf.cast(symmetric, features.dtype), 1)
+    def products(features: Tensor) -> Tensor:
+        if stride > 1:
+            rows = ops.reshape(features, (height, -1))
+            features = gather(rows, ops.arange(0, height, stride))
+        flat = ops.reshape(features, (-1, channels))
+        return ops.cast(column_products(flat), "float32") / flat.shape[0]
 
-        rows = tf.gather(features, range(0, height, stride), axis=1) if stride > 1 else features
-        flat = tf.reshape(rows, (-1, channels))
-        sums = tf.cast(tf.matmul(flat, flat, transpose_a=True), tf.float32)
-        return sums / flat.shape[0], gradient
+    def gradient(features: Tensor, upstream: Tensor) -> Tensor:
+        # One product where automatic differentiation takes two.
+        symmetric = (upstream + ops.transpose(upstream)) / (height * width)
+        return ops.tensordot(features, ops.cast(symmetric, features.dtype), 1)
 
-    return products(features)
+    return with_gradient(products, gradient)(features)
 
 
-def relative_error(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+def relative_error(value: Tensor, target: Tensor) -> Tensor:
     """`|value - target|^2 / |target|^2`, summed in float32."""
-    value, target = tf.cast(value, tf.float32), tf.cast(target, tf.float32)
-    return tf.nn.l2_loss(value - target) / (tf.nn.l2_loss(target) + 1e-12)
+    value, target = ops.cast(value, "float32"), ops.cast(target, "float32")
+    return sum_of_squares(value - target) / (sum_of_squares(target) + 1e-12)
 
 
 def relative_style_loss(
-    layers: Sequence[tf.Tensor],
-    grams: Sequence[tf.Tensor],
+    layers: Sequence[Tensor],
+    grams: Sequence[Tensor],
     emphasis: Sequence[float] = (1,) * 5,
     sampled: bool = False,
-) -> tf.Tensor:
+) -> Tensor:
     terms = zip(emphasis, layers, grams, strict=True)
-    return tf.reduce_mean(
-        [weight * relative_error(gram(now, sampled), goal) for weight, now, goal in terms]
-    )
+    errors = [weight * relative_error(gram(now, sampled), goal) for weight, now, goal in terms]
+    return sum(errors) / len(errors)
 
 
 def fit_style(style: Array, size: Size, scale: float = 1) -> Array:
@@ -63,11 +63,17 @@ def fit_style(style: Array, size: Size, scale: float = 1) -> Array:
     return resize(style, (max(height, SMALLEST_SIDE), max(width, SMALLEST_SIDE)))
 
 
-def style_grams(extract: Extractor, style: Array) -> list[tf.Tensor]:
+def style_grams(extract: Extractor, style: Array) -> list[Tensor]:
     """A large image's are the mean of its tiles', which fit in memory."""
-    parts = [tf.constant(style[tile.window]) for tile in vgg_tiles((len(style), style.shape[1]))]
+    parts = [style[tile.window] for tile in vgg_tiles((len(style), style.shape[1]))]
     each = [[gram(layer) for layer in extract(part).style] for part in parts]
-    return [tf.reduce_mean(layer, 0) for layer in zip(*each, strict=True)]
+    return blended(each, [1 / len(each)] * len(each))
+
+
+def blended(each: Sequence[Sequence[Tensor]], shares: Sequence[float]) -> list[Tensor]:
+    """The weighted sum of several images' Gram matrices, layer by layer."""
+    layers = zip(*each, strict=True)
+    return [sum(float(s) * part for s, part in zip(shares, parts, strict=True)) for parts in layers]
 
 
 def vgg_tiles(size: Size) -> list[Tile]:

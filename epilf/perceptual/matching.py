@@ -3,16 +3,19 @@
 Each place in an image is matched to the place in a painting whose hypercolumn is nearest by cosine.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import tensorflow as tf
+from keras import ops
 from numpy.lib.stride_tricks import sliding_window_view
 
+from epilf.backend.framework import Tensor
+from epilf.backend.shortcuts import argmax, gather, sum_of_squares
 from epilf.lightfield import Array
-from epilf.perceptual.gram import gram, vgg_tiles
+from epilf.perceptual.gram import blended, gram, vgg_tiles
 from epilf.perceptual.vgg import Extractor
 
 # Of the style layers, conv3_1 and conv4_1, and those whose activations make their hypercolumns.
@@ -24,14 +27,14 @@ _GRAIN_SIGMA = 1.3
 
 
 class Candidates(NamedTuple):
-    hypercolumns: tf.Tensor  # (count, channels), of unit length
-    activations: tf.Tensor  # (count, channels)
+    hypercolumns: Tensor  # (count, channels), of unit length
+    activations: Tensor  # (count, channels)
 
 
 class StyleModel(NamedTuple):
     """What is kept of a painting at one size."""
 
-    grams: list[tf.Tensor]
+    grams: list[Tensor]
     candidates: list[Candidates]  # for each of `MATCHED`
     grain: Array  # (count, 12, 12, 3): the finest detail around each of the first candidates
 
@@ -52,44 +55,37 @@ class StyleModel(NamedTuple):
     def blend(cls, models: Sequence["StyleModel"], shares: Sequence[float]) -> "StyleModel":
         """Each gives its share of the Gram matrices and of the candidates."""
 
-        def thinned(values: tf.Tensor, share: float) -> tf.Tensor:
-            return tf.gather(
-                values, np.linspace(0, len(values) - 1, round(share * len(values)), dtype=int)
-            )
+        def thinned(model: StyleModel, share: float) -> StyleModel:
+            def some(count: int) -> Array:
+                return np.linspace(0, count - 1, round(share * count), dtype=np.int32)
 
-        return _joined(
-            [
-                cls(
-                    model.grams,
-                    [
-                        Candidates(*(thinned(part, share) for part in each))
-                        for each in model.candidates
-                    ],
-                    thinned(model.grain, share).numpy(),
-                )
-                for model, share in zip(models, shares, strict=True)
-            ],
-            shares,
-        )
+            candidates = [
+                Candidates(*(gather(part, some(len(part))) for part in each))
+                for each in model.candidates
+            ]
+            return cls(model.grams, candidates, model.grain[some(len(model.grain))])
 
-    def nearest(self, layers: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+        return _joined(list(map(thinned, models, shares)), shares)
+
+    def nearest(self, layers: Sequence[Tensor]) -> list[Tensor]:
         """For each matched layer, the `(height, width)` indices of the nearest candidates."""
         indices = []
         for level, candidates in zip(MATCHED, self.candidates, strict=True):
-            wanted, keys = _hypercolumns(layers, level), candidates.hypercolumns
+            wanted, keys = _hypercolumns(layers, level), ops.transpose(candidates.hypercolumns)
             parts = (wanted[at : at + _AT_A_TIME] for at in range(0, len(wanted), _AT_A_TIME))
-            best = [tf.argmax(tf.matmul(part, keys, transpose_b=True), 1) for part in parts]
-            indices.append(tf.reshape(tf.concat(best, 0), layers[level].shape[1:3]))
+            best = [argmax(ops.matmul(part, keys), 1) for part in parts]
+            indices.append(ops.reshape(ops.concatenate(best, 0), tuple(layers[level].shape[1:3])))
         return indices
 
-    def targets(self, nearest: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    def targets(self, nearest: Sequence[Tensor]) -> list[Tensor]:
         """The painting's activations, `(1, height, width, channels)` for each matched layer."""
         pairs = zip(self.candidates, nearest, strict=True)
-        return [tf.gather(candidates.activations, indices)[None] for candidates, indices in pairs]
+        return [gather(candidates.activations, indices)[None] for candidates, indices in pairs]
 
-    def pasted_grain(self, nearest: Sequence[tf.Tensor]) -> Array:
+    def pasted_grain(self, nearest: Sequence[Tensor]) -> Array:
         """The matched patches' finest detail, overlapped so that it keeps its contrast."""
-        (rows, cols), blocks = nearest[0].shape, _PATCH // _CELL
+        chosen = ops.convert_to_numpy(nearest[0])
+        (rows, cols), blocks = chosen.shape, _PATCH // _CELL
         taper = np.sin(np.pi * (np.arange(_PATCH, dtype=np.float32) + 0.5) / _PATCH) ** 4
         taper /= np.tile(np.sqrt(np.square(taper).reshape(blocks, _CELL).sum(0)), blocks)
         tapered = (self.grain * np.outer(taper, taper)[..., None]).reshape(
@@ -97,17 +93,17 @@ class StyleModel(NamedTuple):
         )
         total = np.zeros((rows + blocks - 1, cols + blocks - 1, _CELL, _CELL, 3), np.float32)
         for y, x in np.ndindex(blocks, blocks):
-            total[y : y + rows, x : x + cols] += tapered[:, y, :, x][nearest[0].numpy()]
+            total[y : y + rows, x : x + cols] += tapered[:, y, :, x][chosen]
         return total[1:-1, 1:-1].swapaxes(1, 2).reshape(rows * _CELL, cols * _CELL, 3)
 
 
 def _of_image(extract: Extractor, image: Array, count: int) -> StyleModel:
-    layers, random = extract(tf.constant(image)).style, np.random.default_rng(0)
+    layers, random = extract(np.ascontiguousarray(image)).style, np.random.default_rng(0)
     chosen = [random.permutation(len(_rows(layers[level])))[: max(1, count)] for level in MATCHED]
     candidates = [
         Candidates(
-            _unit(tf.gather(_hypercolumns(layers, level), some)),
-            tf.gather(_rows(layers[level]), some),
+            _unit(gather(_hypercolumns(layers, level), some)),
+            gather(_rows(layers[level]), some),
         )
         for level, some in zip(MATCHED, chosen, strict=True)
     ]
@@ -121,35 +117,33 @@ def _of_image(extract: Extractor, image: Array, count: int) -> StyleModel:
 
 
 def _joined(models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel:
-    grams = zip(*(model.grams for model in models), strict=True)
     levels = zip(*(model.candidates for model in models), strict=True)
     return StyleModel(
-        [tf.tensordot(np.array(shares, np.float32), tf.stack(layer), 1) for layer in grams],
+        blended([model.grams for model in models], shares),
         [
-            Candidates(*(tf.concat(part, 0) for part in zip(*level, strict=True)))
+            Candidates(*(ops.concatenate(part, 0) for part in zip(*level, strict=True)))
             for level in levels
         ],
         np.concatenate([model.grain for model in models]),
     )
 
 
-def _hypercolumns(layers: Sequence[tf.Tensor], level: int) -> tf.Tensor:
+def _hypercolumns(layers: Sequence[Tensor], level: int) -> Tensor:
     """`(pixels, channels)`: the layers around `level` at its size, centred and of equal weight."""
     parts = []
     for index in MATCHED[level]:
-        layer = tf.nn.avg_pool2d(layers[index], 2, 2, "VALID") if index < level else layers[index]
-        centred = tf.cast(layer, tf.float32)
-        centred -= tf.reduce_mean(centred, (1, 2), keepdims=True)
-        centred *= tf.math.rsqrt(tf.reduce_mean(tf.square(centred)) * layer.shape[-1] + 1e-12)
-        parts.append(
-            tf.image.resize(centred, layers[level].shape[1:3]) if index > level else centred
-        )
-    return _rows(tf.concat([tf.cast(part, layers[level].dtype) for part in parts], -1))
+        layer = ops.average_pool(layers[index], 2, 2) if index < level else layers[index]
+        centred = ops.cast(layer, "float32")
+        centred -= ops.mean(centred, (1, 2), keepdims=True)
+        centred *= ops.rsqrt(sum_of_squares(centred) / math.prod(layer.shape[:3]) + 1e-12)
+        size = tuple(layers[level].shape[1:3])
+        parts.append(ops.image.resize(centred, size) if index > level else centred)
+    return _rows(ops.concatenate([ops.cast(part, layers[level].dtype) for part in parts], -1))
 
 
-def _unit(vectors: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.math.l2_normalize(tf.cast(vectors, tf.float32), -1), vectors.dtype)
+def _unit(vectors: Tensor) -> Tensor:
+    return ops.cast(ops.normalize(ops.cast(vectors, "float32")), vectors.dtype)
 
 
-def _rows(layer: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(layer, (-1, layer.shape[-1]))
+def _rows(layer: Tensor) -> Tensor:
+    return ops.reshape(layer, (-1, layer.shape[-1]))

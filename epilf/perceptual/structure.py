@@ -1,26 +1,35 @@
 """How much of a scene's drawing survives a stylisation."""
 
-import numpy as np
+import math
+from collections.abc import Sequence
 
-from epilf.geometry.resample import Size, resize, scaled, to_grey
+from keras import ops
+
+from epilf.backend.framework import Tensor, tensors
+from epilf.geometry.resample import resize, scaled, to_grey
 from epilf.lightfield import Array, LightField
 
 _SCALES = (1 / 4, 1 / 8)
 
 
-def structure(original: Array, stylised: Array) -> float | None:
-    """The correlation of two RGB images' brightness gradients, at a quarter and an eighth size.
+def sketches(image: Array) -> list[Array]:
+    """An RGB image's brightness at a quarter and an eighth of its size."""
+    return [resize(to_grey(image), scaled(image.shape, scale)) for scale in _SCALES]
 
-    The sizes are shares of the original's. None if either has no gradients.
-    """
-    correlations = []
-    for scale in _SCALES:
-        size = scaled(original.shape, scale)
-        before, after = (_gradients(image, size) for image in (original, stylised))
-        if not (before.size and before.std() and after.std()):
-            return None
-        correlations.append(np.corrcoef(before, after)[0, 1])
-    return float(np.mean(correlations))
+
+def likeness(before: Sequence[Tensor], after: Sequence[Tensor]) -> Tensor:
+    """The mean correlation of two images' `sketches`' gradients. NaN if either has none."""
+    pairs = zip(map(_gradients, before), map(_gradients, after), strict=True)
+    cosines = [
+        ops.sum(a * b) / ops.sqrt(ops.sum(a * a)) / ops.sqrt(ops.sum(b * b)) for a, b in pairs
+    ]
+    return sum(cosines) / len(cosines)
+
+
+def structure(original: Array, stylised: Array) -> float | None:
+    """Of two RGB images of one size. None if either has no gradients."""
+    score = float(likeness(*tensors([sketches(original), sketches(stylised)])))
+    return score if math.isfinite(score) else None
 
 
 def structure_scores(original: LightField, stylised: LightField) -> dict[str, float | None]:
@@ -33,6 +42,6 @@ def structure_scores(original: LightField, stylised: LightField) -> dict[str, fl
     return {"structure": centre, "structure_corner": min(known, default=None)}
 
 
-def _gradients(image: Array, size: Size) -> Array:
-    grey = resize(to_grey(image), size)
-    return np.concatenate([np.diff(grey, axis=axis).ravel() for axis in (0, 1)])
+def _gradients(grey: Tensor) -> Tensor:
+    both = ops.concatenate([ops.ravel(ops.diff(grey, axis=axis)) for axis in (0, 1)])
+    return both - ops.mean(both)

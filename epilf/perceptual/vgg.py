@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend import cpu_ops
-from epilf.backend.devices import has_gpu
+from epilf.backend.convs import frozen_conv, max_pool
+from epilf.backend.framework import Tensor
+from epilf.backend.shortcuts import biased
 from epilf.lightfield import Array
 
 STYLE_LAYERS = tuple(f"block{block}_conv1" for block in range(1, 6))
@@ -22,18 +23,26 @@ CONTENT_LAYER = "block4_conv2"
 class Features(NamedTuple):
     """Activations after the ReLU, each `(1, height, width, channels)`."""
 
-    style: list[tf.Tensor]
-    content: tf.Tensor
+    style: list[Tensor]
+    content: Tensor
 
 
-Extractor = Callable[[tf.Tensor], Features]  # of `(height, width, 3)` RGB in 0 to 255
+@dataclass(frozen=True, eq=False)
+class Extractor:
+    """Takes `(height, width, 3)` RGB in 0 to 255."""
+
+    run: Callable[[Tensor], Features]
+    weights: list[keras.Variable]  # to compile it with
+
+    def __call__(self, image: Tensor) -> Features:
+        return self.run(ops.convert_to_tensor(image))
 
 
 @dataclass(frozen=True)
 class Architecture:
     build: Callable[..., keras.Model]
     convs_per_block: tuple[int, ...]  # as far as the last style layer
-    preprocess: Callable[[tf.Tensor], tf.Tensor]
+    preprocess: Callable[[Tensor], Tensor]
 
     @property
     def layers(self) -> list[str]:
@@ -46,13 +55,15 @@ ARCHITECTURES = {
     "vgg19": Architecture(
         keras.applications.VGG19,
         (2, 2, 4, 4, 1),
-        lambda rgb: tf.reverse(rgb, [-1]) - (103.939, 116.779, 123.68),
+        lambda rgb: ops.flip(rgb, -1) - ops.array((103.939, 116.779, 123.68)),
     ),
     # torchvision's want RGB in 0 to 1, normalised.
     "vgg16": Architecture(
         keras.applications.VGG16,
         (2, 2, 3, 3, 1),
-        lambda rgb: (rgb / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225),
+        lambda rgb: (
+            (rgb / 255 - ops.array((0.485, 0.456, 0.406))) / ops.array((0.229, 0.224, 0.225))
+        ),
     ),
 }
 
@@ -75,43 +86,43 @@ class Backbone:
         return digest.hexdigest()
 
     def plain_extractor(self) -> Extractor:
-        """Runs the Keras model itself: the baseline for speed, and the path on a GPU."""
+        """Runs the Keras model itself: the baseline for speed."""
         full = self._architecture.build(include_top=False, weights=None)
         for name, weights in self._weights.items():
             full.get_layer(name).set_weights(weights)
         taps = [full.get_layer(name).output for name in (*STYLE_LAYERS, CONTENT_LAYER)]
         model = keras.Model(full.input, taps)
+        model.trainable = False
 
-        def extract(image: tf.Tensor) -> Features:
+        def extract(image: Tensor) -> Features:
             *style, content = model(self._architecture.preprocess(image)[None])
             return Features(style, content)
 
-        return extract
+        return Extractor(extract, model.weights)
 
     def extractor(self, precision: str = "float32") -> Extractor:
         """The same activations by the quickest path on this machine."""
         if precision not in self._extractors:
-            extract = self.plain_extractor() if has_gpu() else self._cpu_extractor(precision)
-            self._extractors[precision] = extract
+            self._extractors[precision] = self._quick_extractor(precision)
         return self._extractors[precision]
 
-    def _cpu_extractor(self, precision: str) -> Extractor:
-        layers = {
-            name: (cpu_ops.FrozenConv(tf.cast(kernel, precision)), tf.cast(bias, precision))
-            for name, (kernel, bias) in self._weights.items()
-        }
-
+    def _quick_extractor(self, precision: str) -> Extractor:
+        layers, variables = {}, []
+        for name, (kernel, bias) in self._weights.items():
+            conv, held = frozen_conv(kernel, precision)
+            layers[name] = conv, ops.cast(bias, precision)
+            variables += held
         pooled = {name for name, after in itertools.pairwise(layers) if after in STYLE_LAYERS}
 
-        def extract(image: tf.Tensor) -> Features:
-            active = tf.cast(self._architecture.preprocess(image)[None], precision)
+        def extract(image: Tensor) -> Features:
+            active = ops.cast(self._architecture.preprocess(image)[None], precision)
             outputs = {}
             for name, (conv, bias) in layers.items():
                 # Pooling first changes nothing, and leaves the ReLU a quarter of the work.
-                active = cpu_ops.max_pool(conv(active)) if name in pooled else conv(active)
-                active = tf.nn.relu(tf.nn.bias_add(active, bias))
+                active = max_pool(conv(active)) if name in pooled else conv(active)
+                active = ops.relu(biased(active, bias))
                 if name in (*STYLE_LAYERS, CONTENT_LAYER):
                     outputs[name] = active
             return Features([outputs[name] for name in STYLE_LAYERS], outputs[CONTENT_LAYER])
 
-        return extract
+        return Extractor(extract, variables)

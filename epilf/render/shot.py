@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, Reading, describe, load_selection
 from epilf.disparity.estimator import Maps
 from epilf.disparity.uneven import estimate
@@ -150,7 +150,7 @@ class Shot:
         return slice(top, top + kept[0]), slice(left, left + kept[1])
 
     def _estimate(self, view: View) -> Maps:
-        start_tensorflow()
+        start_keras()
         from epilf.disparity.estimators import load_estimator
 
         return estimate(load_estimator(), self.lightfield, view)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_tensorflow
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, load
 from epilf.capture.pairs import places_of, reading_options, record_of, short_names
 from epilf.capture.selection import Selection
@@ -40,7 +40,7 @@ def view(options: Viewing) -> Path:
         raise SettingError(f"a page shows from 1 to {_MOST_LIGHT_FIELDS} light fields")
     results = [(Path(str(s)), record) for s in sources if (record := record_of(s))]
     loaded = [_fitted(_in_step(source, results, options)) for source in sources]
-    start_tensorflow()
+    start_keras()
     from epilf.disparity.estimators import surface_disparity
 
     exhibits = [

@@ -4,20 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cachetools
 import numpy as np
-import tensorflow as tf
 
+from epilf.backend.framework import Tensor
 from epilf.errors import DivergedError
 from epilf.geometry.resample import Size, to_grey
-from epilf.io.digest import digest
 from epilf.lightfield import Array, LightField, View, to_uint8
-from epilf.perceptual.gram import fit_style, style_grams
+from epilf.perceptual.gram import blended, fit_style, style_grams
 from epilf.perceptual.vgg import Backbone, Extractor
 from epilf.style.settings import Painting
 
 _NOISE_GREY_LEVELS = 32
-_KEPT_GRAMS = 20  # 2.5 MB each
 
 
 @dataclass(frozen=True)
@@ -38,14 +35,12 @@ class Job:
     def content(self, view: View) -> Array:
         return self.paintable(self.lightfield.evened(view))
 
-    def grams(self, size: Size) -> list[tf.Tensor]:
+    def grams(self, size: Size) -> list[Tensor]:
         """The blended Gram matrices of the styles, for views of this size."""
         scale = self.settings.style_scale
-        each = [
-            _grams(self.extract, self.paintable(fit_style(s, size, scale))) for s in self.styles
-        ]
-        shares = self.settings.shares(len(each))
-        return [tf.tensordot(shares, tf.stack(layer), 1) for layer in zip(*each, strict=True)]
+        fitted = (self.paintable(fit_style(style, size, scale)) for style in self.styles)
+        each = [style_grams(self.extract, style) for style in fitted]
+        return blended(each, self.settings.shares(len(each)))
 
     def random(self, view: View) -> np.random.Generator:
         """Each view has its own stream, so a resumed run draws what an unbroken one would."""
@@ -65,13 +60,6 @@ def recoloured(paint: Array, lightfield: LightField, view: View) -> Array:
     """The view's own colours, with the paint's brightness."""
     original = lightfield.evened(view)
     return original + (to_grey(np.clip(paint, 0, 255)) - to_grey(original))[..., None]
-
-
-@cachetools.cached(
-    cachetools.LRUCache(_KEPT_GRAMS), key=lambda extract, style: (extract, digest([style]))
-)
-def _grams(extract: Extractor, style: Array) -> list[tf.Tensor]:
-    return style_grams(extract, style)
 
 
 def require_finite(loss: float) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import epilf
+from epilf.backend.devices import start_keras
 from epilf.io import atomic, layouts
 from epilf.io.digest import bytes_digest
 from epilf.io.images import encode, read_view
@@ -20,7 +21,7 @@ from epilf.lightfield import Array, LightField, View, reframed
 PREVIEW_NAME = "preview.png"
 
 _PACKED_NAME = "stylised"
-_LIBRARIES = ("tensorflow", "keras", "opencv-contrib-python-headless", "numpy")
+_LIBRARIES = ("keras", "opencv-contrib-python-headless", "numpy")
 
 
 class RunFolder:
@@ -78,7 +79,7 @@ class RunFolder:
         """Of the earlier files only the views `kept` stay. Seconds count from `started`."""
         order, grid = self._lightfield.order, self._lightfield.grid
         versions = {"epilf": epilf.__version__, "python": platform.python_version()}
-        for library in _LIBRARIES:
+        for library in (start_keras(), *_LIBRARIES):
             with contextlib.suppress(importlib.metadata.PackageNotFoundError):
                 versions[library] = importlib.metadata.version(library)
         self._started = started - (self.earlier.seconds if self.earlier else 0)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from epilf.backend.devices import choose_precision, device_name, start_tensorflow
+from epilf.backend.devices import choose_precision, device_name, start_keras
 from epilf.capture.loading import LightFieldLike, Reading
 from epilf.errors import OtherRunError
 from epilf.geometry.flow import require_deepflow
@@ -148,7 +148,7 @@ class Stylisation:
 
     def _job(self, earlier: Record | None = None) -> "Job | None":
         """Loads VGG, unless the paint is given. The paper's methods resume with their defaults."""
-        start_tensorflow()
+        start_keras()
         if self._request.keyframe:
             return None
         from epilf.perceptual.weights import load_backbone

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 from numpy.random import Generator
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 from epilf.disparity.epinet.network import BORDER
 from epilf.disparity.epinet.streams import stack_steps
 from epilf.errors import InputError

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 
 
 def masked_mean(values: Tensor, mask: Tensor, axes: tuple[int, ...] | None = None) -> Tensor:

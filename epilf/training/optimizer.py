@@ -8,7 +8,7 @@ import math
 import keras
 from keras import ops
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import keras
 import numpy as np
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 from epilf.disparity.checkpoint import assign, named_weights, values_of
 from epilf.disparity.spec import Spec
 from epilf.errors import DivergedError, SettingError

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.framework import Tensor
 from epilf.lightfield import Array
 
 Conv = Callable[[int, str], layers.Layer]  # of filters and a name; takes 1 pixel off each axis

@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend.image_ops import Tensor, span
+from epilf.backend.devices import has_gpu
+from epilf.backend.dynamic import Form, graph, in_turn, whole
+from epilf.backend.framework import Tensor, compiled, tensors
+from epilf.backend.image_ops import span
 from epilf.disparity.epinet.blocks import GhostConv2D
 from epilf.disparity.epinet.folding import folded
 from epilf.disparity.epinet.network import BORDER, DISPARITY_LIMIT
@@ -16,7 +19,7 @@ from epilf.errors import InputError
 from epilf.geometry.resample import to_grey
 from epilf.lightfield import Grid, LightField, View
 
-_STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 64
+_STRIP_PIXELS, _GPU_STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 2**19, 64
 
 
 RangeFinder = Callable[[LightField, View], tuple[float, float]]
@@ -45,8 +48,9 @@ class EpinetEstimator:
         has_ghosts = any(isinstance(layer, GhostConv2D) for layer in network.layers)
         self._above = 0 if folded_in else 2 * BORDER
         self._below = 2 * BORDER if has_ghosts else self._above
-        stacks = [tf.TensorSpec((1, None, None, self._views))] * len(STREAMS)
-        self._map = tf.function(self._run, [stacks], autograph=False)
+        self._framed = compiled(self._frame)
+        self._strip = compiled(self._through_network, network.weights)
+        self._map = graph(self._run, [Form((1, None, None, self._views))] * len(STREAMS))
 
     @property
     def weights(self) -> list[keras.Variable]:
@@ -58,7 +62,7 @@ class EpinetEstimator:
             np.dstack([to_grey(lightfield.evened((row, col))) for row, col in stack])[None] / 255
             for stack in places
         ]
-        disparity = np.asarray(self._map(stacks))
+        disparity = ops.convert_to_numpy(self._map(tensors(stacks)))
         return Maps(disparity, disparity, None)
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
@@ -84,27 +88,28 @@ class EpinetEstimator:
         return lambda views: self._map(EpiStacks(count)(views[None]))
 
     def _run(self, stacks: list[Tensor]) -> Tensor:
-        height, width = tf.unstack(tf.shape(stacks[0])[1:3])
-        # Beyond the frame the edge repeats: a mirror image would move backwards.
-        for axis, length in ((1, height), (2, width)):
-            stacks = [
-                span(stack, axis, -self._border, length + 2 * self._border) for stack in stacks
-            ]
-        if self._scales_input:
-            stacks = [ContrastScaling()(stack) for stack in stacks]
-        count = -(-height // tf.maximum(_STRIP_PIXELS // width, _FEWEST_STRIP_ROWS))
+        (_, height, width, _), framed = ops.shape(stacks[0]), self._framed(stacks)
+        most = _GPU_STRIP_PIXELS if has_gpu() else _STRIP_PIXELS
+        count = -(-height // whole(ops.maximum(most // width, _FEWEST_STRIP_ROWS)))
         rows, above = -(-height // count), self._above
+        length = above + rows + self._below + 2 * self._border
+
+        def strip(index: Tensor) -> Tensor:
+            parts = [span(stack, 1, index * rows - above, length) for stack in framed]
+            return self._strip(parts)[0, above : above + rows, :, 0]
+
+        return ops.reshape(in_turn(strip, count), (-1, width))[:height]
+
+    def _frame(self, stacks: list[Tensor]) -> list[Tensor]:
+        """Beyond the frame the edge repeats: a mirror image would move backwards."""
+        for axis in (1, 2):
+            length = ops.shape(stacks[0])[axis] + 2 * self._border
+            stacks = [span(stack, axis, -self._border, length) for stack in stacks]
+        return list(map(ContrastScaling(), stacks)) if self._scales_input else stacks
+
+    def _through_network(self, stacks: list[Tensor]) -> Tensor:
         network = folded(self._network, self._folded_in) if self._folded_in else self._network
-
-        def strip(top: Tensor) -> Tensor:
-            length = above + rows + self._below + 2 * self._border
-            parts = [span(stack, 1, top - above, length) for stack in stacks]
-            return network(parts)[0, above : above + rows, :, 0]
-
-        strips = tf.map_fn(
-            strip, rows * tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1
-        )
-        return tf.reshape(strips, (-1, width))[:height]
+        return network(stacks)
 
 
 def _stack_length_and_border(network: keras.Model) -> tuple[int, int]:

@@ -1,20 +1,17 @@
-"""Running a trained EPINET quickly: batch norm folded into the convs, and those by Winograd."""
+"""Running a trained EPINET quickly: with batch norm folded into the convs."""
 
 import functools
 from collections.abc import Callable, Sequence
 
 import keras
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend import winograd
-from epilf.backend.cpu_ops import conv_to_few_channels
-from epilf.backend.devices import has_gpu
-from epilf.backend.image_ops import Tensor
+from epilf.backend.convs import Step, valid_conv
+from epilf.backend.framework import Tensor
+from epilf.backend.shortcuts import biased
 from epilf.disparity.epinet.blocks import GhostConv2D
 from epilf.disparity.epinet.network import MERGED_BLOCKS, STREAM_BLOCKS
 from epilf.disparity.epinet.streams import STREAMS
-
-Step = Callable[[Tensor], Tensor]
 
 
 def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]], Tensor]:
@@ -31,11 +28,13 @@ def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]],
         )
         return [_rectified(cast, *each) for each in layers]
 
-    cast: Step = functools.partial(tf.cast, dtype=precision)
+    cast: Step = functools.partial(ops.cast, dtype=precision)
     streams = [[cast, *blocks(line, STREAM_BLOCKS)] for line in STREAMS]
     merged = [*blocks("merged", MERGED_BLOCKS), _rectified(cast, network.get_layer("head_conv1"))]
     merged.append(functools.partial(_last, network.get_layer("head_conv2")))
-    return lambda stacks: _through(merged, tf.concat(list(map(_through, streams, stacks)), -1))
+    return lambda stacks: _through(
+        merged, ops.concatenate(list(map(_through, streams, stacks)), -1)
+    )
 
 
 def _through(steps: Sequence[Step], features: Tensor) -> Tensor:
@@ -44,40 +43,32 @@ def _through(steps: Sequence[Step], features: Tensor) -> Tensor:
 
 def _rectified(cast: Step, conv: keras.Layer, norm: keras.Layer | None = None) -> Step:
     """The conv, any batch norm, and the ReLU."""
-    scale, bias = tf.ones(conv.filters), tf.zeros(conv.filters) + getattr(conv, "bias", 0)
+    scale, bias = ops.ones(conv.filters), ops.add(ops.zeros(conv.filters), getattr(conv, "bias", 0))
     if norm is not None:
-        scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
-        bias = (bias - norm.moving_mean) * scale + norm.beta
+        scale = norm.gamma * ops.rsqrt(norm.moving_variance + norm.epsilon)
+        bias = (bias - norm.moving_mean.value) * scale + norm.beta.value
     linear, bias = _scaled(cast, conv, scale), cast(bias)
-    return lambda features: tf.nn.relu(tf.nn.bias_add(linear(features), bias))
+    return lambda features: ops.relu(biased(linear(features), bias))
 
 
 def _scaled(cast: Step, conv: keras.Layer, scale: Tensor) -> Step:
     """The conv without its bias, with each output channel multiplied by its scale."""
     if isinstance(conv, keras.layers.SeparableConv2D):
-        mix = _standard(cast(conv.pointwise_kernel * scale))
-        return lambda features: mix(_depthwise(features, cast(conv.depthwise_kernel), "VALID"))
+        mix = valid_conv(cast(conv.pointwise_kernel * scale))
+        return lambda features: mix(ops.depthwise_conv(features, cast(conv.depthwise_kernel.value)))
     if isinstance(conv, GhostConv2D):
-        primary, (own, cheap) = _standard(cast(conv.primary.kernel.value)), tf.split(scale, 2)
+        primary, (own, cheap) = valid_conv(cast(conv.primary.kernel.value)), ops.split(scale, 2)
 
         def ghost(features: Tensor) -> Tensor:
             half = primary(features)
-            rest = _depthwise(half, cast(conv.cheap.kernel * cheap[:, None]), "SAME")
-            return tf.concat([half * cast(own), rest], -1)
+            rest = ops.depthwise_conv(
+                half, cast(conv.cheap.kernel * cheap[:, None]), padding="same"
+            )
+            return ops.concatenate([half * cast(own), rest], -1)
 
         return ghost
-    return _standard(cast(conv.kernel * scale))
-
-
-def _standard(kernel: Tensor) -> Step:
-    if winograd.pays_off(kernel) and not has_gpu():
-        return winograd.WinogradConv(kernel, 6)
-    return lambda features: tf.nn.conv2d(features, kernel, 1, "VALID")
-
-
-def _depthwise(features: Tensor, kernel: Tensor, padding: str) -> Tensor:
-    return tf.nn.depthwise_conv2d(features, kernel, (1, 1, 1, 1), padding)
+    return valid_conv(cast(conv.kernel * scale))
 
 
 def _last(conv: keras.Layer, features: Tensor) -> Tensor:
-    return conv_to_few_channels(tf.cast(features, tf.float32), conv.kernel) + conv.bias
+    return valid_conv(conv.kernel.value)(ops.cast(features, "float32")) + conv.bias.value

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.backend.image_ops import Tensor, luma, smoothed
+from epilf.backend.framework import Tensor
+from epilf.backend.image_ops import luma, smoothed
 from epilf.lightfield import Array, View
 
 # The (down, right) from each view of a stack to the next, in the public code's order.

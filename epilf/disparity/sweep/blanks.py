@@ -3,9 +3,11 @@
 They match at every disparity, so they take theirs from the pixels around them.
 """
 
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend.image_ops import Tensor
+from epilf.backend.dynamic import branch
+from epilf.backend.framework import Tensor, compiled
+from epilf.backend.image_ops import enlarged
 
 _WINDOW = 7
 _LEVELS = 6  # each a third the size of the last
@@ -15,54 +17,64 @@ _LEAST_BACKDROP = 0.15  # of the view
 _STRAY_SHARE = 0.05  # of the backdrop's outline
 
 
+@compiled
 def blank(grey: Tensor) -> Tensor:
     """`(height, width)` of bool."""
     return _highest_nearby(grey) + _highest_nearby(-grey) < _ALIKE_GREY_LEVELS
 
 
-def with_blanks_filled(disparity: Tensor, grey: Tensor) -> Tensor:
+def with_blanks_filled(maps: Tensor, grey: Tensor, blanks: Tensor) -> Tensor:
+    """`maps` is `(count, height, width)`."""
+
     def filled() -> Tensor:
         backdrop = _backdrop(grey, blanks)
-        inner = _interpolated(disparity, ~(blanks | backdrop))
-        # Behind all that stands before it, or in other views it would cover their outlines.
-        outline = (_highest_nearby(tf.cast(backdrop, tf.float32)) > 0) & ~backdrop
-        depths = tf.sort(tf.concat([tf.boolean_mask(inner, outline), [tf.reduce_max(inner)]], 0))
-        farthest = depths[tf.cast(_STRAY_SHARE * tf.cast(tf.size(depths), tf.float32), tf.int32)]
-        return tf.where(backdrop, farthest, inner)
+        inner = _interpolated(maps, ~(blanks | backdrop))
+        return branch(ops.any(backdrop), lambda: _with_backdrop(inner, backdrop), lambda: inner)
 
-    blanks = blank(grey)
-    return tf.cond(tf.reduce_any(blanks), filled, lambda: disparity)
+    return branch(ops.any(blanks), filled, lambda: maps)
 
 
+@compiled
 def _backdrop(grey: Tensor, blanks: Tensor) -> Tensor:
     """The blank area that runs straight to the frame, if it is large."""
-    runs = [
-        tf.math.cumprod(tf.cast(blanks, tf.float32), axis, reverse=reverse)
-        for axis in (0, 1)
-        for reverse in (False, True)
-    ]
-    reached = tf.reduce_max(runs, 0)
+    marks, runs = ops.cast(~blanks, "float32"), []
+    for axis in (0, 1):
+        so_far = ops.cumsum(marks, axis)
+        runs += [so_far == 0, so_far - marks == ops.sum(marks, axis, keepdims=True)]
+    reached = runs[0] | runs[1] | runs[2] | runs[3]
     # Its colour goes on right up to the outlines.
-    whole = tf.abs(_highest_nearby(tf.where(reached > 0, grey, -1.0)) - grey) < _ALIKE_GREY_LEVELS
-    return whole & (tf.reduce_mean(reached) > _LEAST_BACKDROP)
+    whole = ops.abs(_highest_nearby(ops.where(reached, grey, -1.0)) - grey) < _ALIKE_GREY_LEVELS
+    return whole & (ops.mean(ops.cast(reached, "float32")) > _LEAST_BACKDROP)
 
 
-def _interpolated(disparity: Tensor, known: Tensor) -> Tensor:
+@compiled
+def _with_backdrop(maps: Tensor, backdrop: Tensor) -> Tensor:
+    """Behind all that stands before it, or in other views it would cover their outlines."""
+    outline = (_highest_nearby(ops.cast(backdrop, "float32")) > 0) & ~backdrop
+    depths = ops.where(outline, maps, ops.max(maps, (1, 2), keepdims=True))
+    rank = ops.cast(_STRAY_SHARE * ops.sum(ops.cast(outline, "float32")), "int32")
+    farthest = ops.take(ops.sort(ops.reshape(depths, (maps.shape[0], -1))), rank[None], axis=1)
+    return ops.where(backdrop, farthest[..., None], maps)
+
+
+@compiled
+def _interpolated(maps: Tensor, known: Tensor) -> Tensor:
     """Averages what is known over ever larger cells, and takes each pixel from the smallest."""
-    weights = tf.cast(known, tf.float32)
-    pyramid = [tf.stack([disparity * weights, weights], -1)[None]]
+    weights = ops.cast(known, "float32")[None]
+    pyramid = [ops.concatenate([maps * weights, weights])]
     for _ in range(_LEVELS):
-        pyramid.append(tf.nn.avg_pool2d(pyramid[-1], 5, 3, "SAME"))
-    values = tf.math.divide_no_nan(*tf.split(tf.reduce_sum(pyramid[-1], (1, 2), True), 2, -1))
+        pyramid.append(ops.average_pool(pyramid[-1][..., None], 5, 3, "same")[..., 0])
+    totals = ops.sum(pyramid[-1], (1, 2), keepdims=True)
+    values = ops.divide_no_nan(totals[:-1], totals[-1:])
     for level in reversed(pyramid):
-        sums, shares = tf.split(level, 2, -1)
-        coarser = tf.image.resize(values, tf.shape(level)[1:3])
-        values = coarser + (sums - shares * coarser) / tf.maximum(shares, _ENOUGH_KNOWN)
-    return values[0, ..., 0]
+        sums, shares = level[:-1], level[-1:]
+        coarser = enlarged(values, *ops.shape(level)[1:])
+        values = coarser + (sums - shares * coarser) / ops.maximum(shares, _ENOUGH_KNOWN)
+    return values
 
 
 def _highest_nearby(image: Tensor) -> Tensor:
     image = image[None, ..., None]
     for window in ((_WINDOW, 1), (1, _WINDOW)):
-        image = tf.nn.max_pool2d(image, window, 1, "SAME")
+        image = ops.max_pool(image, window, 1, "same")
     return image[0, ..., 0]

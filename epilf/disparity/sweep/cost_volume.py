@@ -2,7 +2,9 @@
 
 from keras import ops
 
-from epilf.backend.image_ops import Tensor, gather, slopes, smoothed
+from epilf.backend.framework import Tensor
+from epilf.backend.image_ops import slopes, smoothed
+from epilf.backend.shortcuts import gather
 from epilf.disparity.sweep.rays import GROUP
 
 OUTSIDE = -100.0  # the grey beyond the frame: it matches nothing, like an occluder

@@ -1,19 +1,35 @@
 """The default model's layers: a small U-Net that can also mix neighbouring disparity levels."""
 
-from collections.abc import Sequence
+import math
+import random
+from collections.abc import Callable, Sequence
 
-import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.backend.image_ops import Tensor, after, interleaved
+from epilf.backend.framework import Tensor
+from epilf.backend.image_ops import interleaved
+from epilf.backend.shortcuts import after
+from epilf.lightfield import Array
+
+Initializer = Callable[[tuple[int, ...], str | None], Array]
 
 
-def _near_identity(shape: tuple[int, ...], dtype: str | None = None) -> Tensor:
+def normal(gain: float) -> Initializer:
+    """LeCun's, times `gain`. NumPy draws it: JAX would compile a generator for each shape."""
+
+    def draw(shape: tuple[int, ...], dtype: str | None = None) -> Array:
+        generator = np.random.default_rng(random.getrandbits(64))  # as `set_random_seed` fixes it
+        return generator.standard_normal(shape, np.float32) * (gain / math.prod(shape[:-1]) ** 0.5)
+
+    return draw
+
+
+def _near_identity(shape: tuple[int, ...], dtype: str | None = None) -> Array:
     """Starts a conv as a residual one, at no cost when it runs."""
-    identity = np.zeros(shape, np.float32)
-    identity[1, 1] = np.eye(shape[2], shape[3])
-    return identity + 0.3 * keras.initializers.HeNormal()(shape, dtype)
+    kernel = normal(0.4)(shape, dtype)
+    kernel[shape[0] // 2, shape[1] // 2] += np.eye(shape[2], shape[3])
+    return kernel
 
 
 def conv(filters: int, name: str) -> layers.Layer:
@@ -23,8 +39,13 @@ def conv(filters: int, name: str) -> layers.Layer:
 
 
 def pointwise(filters: int, name: str, gain: float = 1, bias: bool = True) -> layers.Layer:
-    initializer = keras.initializers.VarianceScaling(gain**2)
-    return layers.Conv2D(filters, 1, use_bias=bias, kernel_initializer=initializer, name=name)
+    return layers.Conv2D(filters, 1, use_bias=bias, kernel_initializer=normal(gain), name=name)
+
+
+def halving(filters: int, name: str, activation: str | None = None) -> layers.Layer:
+    return layers.Conv2D(
+        filters, 2, 2, activation=activation, kernel_initializer=normal(1), name=name
+    )
 
 
 class Blend(layers.Layer):
@@ -52,13 +73,9 @@ class LevelMixer(layers.Layer):
     def __init__(self, filters: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self._beside = layers.Conv2D(
-            filters, (3, 1), padding="same", kernel_initializer=self._start, name="beside"
+            filters, (3, 1), padding="same", kernel_initializer=_near_identity, name="beside"
         )
         self._best = pointwise(filters, "best", 0.2, bias=False)
-
-    @staticmethod
-    def _start(shape: tuple[int, ...], dtype: str | None = None) -> Tensor:
-        return _near_identity((3, 3, *shape[2:]), dtype)[:, 1:2]
 
     def build(self, shape: tuple[int | None, ...]) -> None:
         self._beside.build(shape)
@@ -75,7 +92,7 @@ class Hourglass(layers.Layer):
     def __init__(self, widths: Sequence[int], mixes_levels: bool, **kwargs: object) -> None:
         super().__init__(**kwargs)
         outer, inner, *deeper = widths
-        self._down = layers.Conv2D(inner, 2, 2, activation="relu", name="down")
+        self._down = halving(inner, "down", "relu")
         self._before, self._after = conv(inner, "before"), conv(inner, "after")
         self._mixer = LevelMixer(inner, name="mixer") if mixes_levels else None
         self._deeper = Hourglass(widths[1:], mixes_levels, name="deeper") if deeper else None

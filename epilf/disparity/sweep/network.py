@@ -1,8 +1,9 @@
 """The default disparity model, in three passes.
 
 1. At half size, a plane-sweep cost volume finds the nearest and farthest surface by each pixel.
+   Where those are one surface, its likeliest rival at another depth takes the spare place.
 2. At full size, the views are warped to both, and each pixel chooses one.
-3. The views are warped to that choice, which is corrected and spread along each surface.
+3. The views are warped to that choice, which is corrected, spread along each surface, or overruled.
 
 Inside, disparity is counted in `unit`s: one of them moves the outermost view by 4 pixels.
 """
@@ -11,9 +12,19 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from epilf.backend.image_ops import Tensor, after, bordered, doubled, smoothed
+from epilf.backend.framework import Tensor
+from epilf.backend.image_ops import bordered, doubled, smoothed
+from epilf.backend.shortcuts import after, argmax
 from epilf.disparity.sweep.cost_volume import SLACK, CostVolume, appearance
-from epilf.disparity.sweep.hourglass import Blend, Hourglass, LevelMixer, conv, pointwise
+from epilf.disparity.sweep.hourglass import (
+    Blend,
+    Hourglass,
+    LevelMixer,
+    conv,
+    halving,
+    normal,
+    pointwise,
+)
 from epilf.disparity.sweep.rays import GROUP, IDEAL_SLOTS, RAYS, fill_slots, geometry
 
 Tensors = dict[str, Tensor]
@@ -22,8 +33,12 @@ PIXELS_PER_UNIT = 4
 LEVEL_GAP = 0.5  # units
 SIZE_MULTIPLE = 16
 OVERSHOOT = 1.0  # units beyond the end levels that the views are sampled at
+# The first has no rivals, unbounded corrections, and one conv at full size in a pass, not two.
+REVISIONS = (1, 2)
+OUTPUT_LAYERS = ("sweep_out", "choose_out", "polish_out")
 
 _PROPAGATION_GAPS = (8, 4, 2, 1)
+_ONE_SURFACE = 0.6  # levels
 _SURE = 0.12  # a smaller chance of being on the other surface leaves the disparity as it is
 
 
@@ -36,24 +51,27 @@ class SweepNet(keras.Model):
     levels: `(count,)`, rising disparities, `LEVEL_GAP` units apart.
     """
 
-    def __init__(self, **kwargs: object) -> None:
+    def __init__(self, revision: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
-        self._layout = layers.Dense(32, name="layout")
-        self._sweep_guide = layers.Conv2D(32, 2, 2, name="sweep_guide")
+        self._revised = revision > 1
+        self._layout = layers.Dense(32, kernel_initializer=normal(1), name="layout")
+        self._sweep_guide = halving(32, "sweep_guide")
         self._sweep_in = Blend(32, 2, 0.4, name="sweep_in")
         self._sweep_narrow = pointwise(16, "sweep_narrow")
         self._sweep_mixer = LevelMixer(16, name="sweep_mixer")
         self._sweep_body = Hourglass((16, 32, 48, 48), True, name="sweep_body")
         self._sweep_last, self._sweep_out = conv(16, "sweep_last"), pointwise(3, "sweep_out", 0.3)
         self._choose_in = Blend(32, 5, name="choose_in")
+        self._choose_first = conv(32, "choose_first") if self._revised else layers.Identity()
         self._choose_body = Hourglass((32, 48, 64, 64), False, name="choose_body")
         self._choose_last = conv(24, "choose_last")
         self._choose_out = pointwise(3, "choose_out", 0.1)
         self._polish_in = Blend(32, 6, name="polish_in")
+        self._polish_first = conv(32, "polish_first") if self._revised else layers.Identity()
         self._polish_body = Hourglass((32, 48, 64, 64), False, name="polish_body")
         self._polish_last = conv(16, "polish_last")
         self._polish_out = pointwise(3 + 2 * len(_PROPAGATION_GAPS), "polish_out", 0.1)
-        self(self.example(SIZE_MULTIPLE, 2))
+        self.build(None)
 
     @staticmethod
     def example(side: int, levels: int) -> Tensors:
@@ -66,7 +84,25 @@ class SweepNet(keras.Model):
         }
 
     def build(self, shapes: object) -> None:
-        """The layers build themselves on the first call."""
+        """From each layer's input channels: a first call would take JAX seconds."""
+        channels = {
+            self._layout: IDEAL_SLOTS.size,
+            self._sweep_guide: 10,
+            self._sweep_narrow: 32,
+            self._choose_out: 24,
+            self._polish_out: 16,
+        }
+        blends = {
+            self._sweep_in: [GROUP] * 2,
+            self._choose_in: [*[GROUP] * 4, 23],
+            self._polish_in: [*[GROUP] * 4, 21, 24],
+        }
+        for layer in self.layers:
+            if layer in blends:
+                layer.build([(None, None, None, count) for count in blends[layer]])
+            else:
+                usual = 16 if layer.name.startswith("sweep") else 32
+                layer.build((None, None, None, channels.get(layer, usual)))
 
     def call(self, inputs: Tensors, coarse_only: bool = False) -> Tensors:
         """Gives the expected `disparity`, the `most_likely`, its `deviation`, and more."""
@@ -77,14 +113,19 @@ class SweepNet(keras.Model):
         detail = CostVolume(inputs["views"][:, GROUP + 1 :], slots[:, GROUP:], size, detail=True)
         looks = appearance(inputs["colour"])
         steps = ops.cast(slots[..., :2] * slots[..., 2:], "float32") * unit[:, 0] / PIXELS_PER_UNIT
-        layout = self._layout(ops.reshape(steps - IDEAL_SLOTS, (-1, 1, 1, IDEAL_SLOTS.size)))
+        layout = self._layout(
+            ops.reshape(ops.subtract(steps, IDEAL_SLOTS), (-1, 1, 1, IDEAL_SLOTS.size))
+        )
 
         scores = self._sweep(plain, detail, levels, self._sweep_guide(looks) + layout)
-        pair, clues = _surfaces(ops.stop_gradient(scores), levels)
+        found = ops.stop_gradient(scores)
+        pair, clues = _surfaces(found, levels)
         outputs = {"level_scores": scores, "coarse_pair": pair, "coarse_clues": clues}
         if coarse_only:
             return outputs
 
+        if self._revised:
+            pair, clues = _with_rivals(found, pair, clues, levels)
         low, high = (levels[:, end, None, None, None] for end in (0, -1))
         pair = doubled(pair)
         gap = ops.log(ops.abs(pair[..., 1:] - pair[..., :1]) / unit + 0.1)
@@ -93,9 +134,11 @@ class SweepNet(keras.Model):
             *near, near_summary = plain.evidence(pair[..., 1:], unit)
         context = ops.concatenate([looks, doubled(clues), gap, far_summary, near_summary], -1)
         features = ops.relu(self._choose_in([*far, *near, context]) + layout)
-        features = self._choose_last(self._choose_body(features))
+        features = self._choose_last(self._choose_body(self._choose_first(features)))
         choice = self._choose_out(features)
-        nearness, pair = 4 * choice[..., 2:], pair + 0.5 * unit * choice[..., :2]
+        # Unbounded, both corrections learn to reach the likelier surface, and the other is lost.
+        correction = ops.tanh(choice[..., :2]) if self._revised else choice[..., :2]
+        nearness, pair = 4 * choice[..., 2:], pair + 0.5 * unit * correction
         outputs |= {"pair": pair, "nearness": nearness}
 
         is_near = nearness > 0
@@ -109,7 +152,8 @@ class SweepNet(keras.Model):
         shape = ops.tanh(ops.concatenate([*bumps, other - chosen], -1) / unit)
         context = ops.concatenate([looks, shape, plain_summary, detail_summary], -1)
         features = ops.relu(self._polish_in([*as_they_are, *in_detail, context, features]) + layout)
-        polish = self._polish_out(self._polish_last(self._polish_body(features)))
+        features = self._polish_last(self._polish_body(self._polish_first(features)))
+        polish = self._polish_out(features)
         surface = (
             _spatial_propagation(chosen / unit + 0.2 * polish[..., :1], 4 * polish[..., 2:]) * unit
         )
@@ -150,13 +194,38 @@ class SweepNet(keras.Model):
 def _surfaces(scores: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
     """The far and near disparity, each from around its best level, and how sure they are."""
     chances = ops.exp(scores)
-    best = ops.cast(ops.argmax(scores[..., :2], 1), "float32")[:, None]
+    best = ops.cast(argmax(scores[..., :2], 1), "float32")[:, None]
     order = ops.arange(ops.shape(levels)[1], dtype="float32")[None, :, None, None, None]
     around = ops.cast(ops.abs(order - best) < 1.5, "float32")
     weights = chances[..., :2] * around
     sureness = ops.sum(weights, 1)
     pair = ops.sum(weights * levels[:, :, None, None, None], 1) / sureness
     return pair, ops.concatenate([sureness, ops.sum(chances[..., 2:] * around, 1)], -1)
+
+
+def _with_rivals(
+    scores: Tensor, pair: Tensor, clues: Tensor, levels: Tensor
+) -> tuple[Tensor, Tensor]:
+    """A gap or a blade too fine for the sweep shows at full size, if its depth is tried there."""
+    gap = (levels[:, 1] - levels[:, 0])[:, None, None]
+    middle = (pair[..., 0] + pair[..., 1]) / 2
+    trials = levels[:, :, None, None]
+    apart = (trials - middle[:, None]) / gap[:, None]
+    # The level whose loss would cost the most squared error, and its neighbours.
+    likely = ops.where(apart < 0, scores[..., 0], scores[..., 1])
+    likely = ops.where(ops.abs(apart) > 1, likely, -60.0)
+    costs = likely + ops.log(ops.square(apart) + 1e-6)
+    order = ops.arange(ops.shape(levels)[1], dtype="float32")[None, :, None, None]
+    around = ops.abs(order - ops.cast(argmax(costs, 1), "float32")[:, None]) < 1.5
+    weights = ops.where(around, ops.exp(ops.maximum(likely, -60.0)), 0.0)
+    sureness = ops.sum(weights, 1)
+    rival = ops.sum(weights * trials, 1) / sureness
+
+    alone = pair[..., 1] - pair[..., 0] < _ONE_SURFACE * gap
+    replaced = ops.stack([alone & (rival < middle), alone & (rival >= middle)], -1)
+    pair = ops.where(replaced, rival[..., None], pair)
+    replaced = ops.concatenate([replaced, replaced], -1)
+    return pair, ops.where(replaced, sureness[..., None], clues)
 
 
 def _spatial_propagation(disparity: Tensor, controls: Tensor) -> Tensor:

@@ -1,15 +1,18 @@
 """Fitting the default model's sweep to a scene: its range, and how far out the views may lie.
 
-All of it is TensorFlow operations, so that an exported model plans as the package does.
+All of it is tensor operations, so that an exported model plans as the package does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend.image_ops import Tensor, span
+from epilf.backend.dynamic import Form, branch, graph, whole
+from epilf.backend.framework import Tensor, compiled, tensors
+from epilf.backend.image_ops import span
+from epilf.backend.shortcuts import gather
 from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank
 from epilf.disparity.sweep.cost_volume import OUTSIDE, SLACK
@@ -19,6 +22,7 @@ from epilf.disparity.sweep.network import (
     PIXELS_PER_UNIT,
     SIZE_MULTIPLE,
     SweepNet,
+    Tensors,
 )
 from epilf.lightfield import View
 
@@ -29,6 +33,7 @@ _FEWEST_LEVELS, _USUAL_LEVELS, _MOST_LEVELS = 8, 20, 48
 _SURE = 0.8
 _STRAY_SHARE = 0.001  # of the pixels, at each end of the range
 _ALIKE_GREY_LEVELS = 0.01
+_MARGIN_MULTIPLE = 4  # so that few shapes are compiled
 
 
 class Rig(NamedTuple):
@@ -45,7 +50,7 @@ class Rig(NamedTuple):
         slots = [rays.fill_slots(steps, reach) for reach in reaches]
         picks = [[place[down, right] for down, right in rays.with_reference(s)] for s in slots]
         geometry = np.stack([rays.geometry(each) for each in slots])
-        return cls(tf.constant(reaches, tf.float32), tf.constant(picks), tf.constant(geometry))
+        return tensors(cls(np.array(reaches, np.float32), np.array(picks, np.int32), geometry))
 
 
 class Scene(NamedTuple):
@@ -54,11 +59,19 @@ class Scene(NamedTuple):
 
     def shrunk(self, factor: Tensor) -> "Scene":
         def shrink() -> Scene:
-            colour = _pooled(tf.transpose(self.colour, (2, 0, 1)), factor)
-            colour = tf.ensure_shape(tf.transpose(colour, (1, 2, 0)), (None, None, 3))
-            return Scene(colour, _pooled(self.greys, factor))
+            colour = _pooled(ops.transpose(self.colour, (2, 0, 1)), factor)
+            return Scene(ops.stack(ops.unstack(colour, 3), -1), _pooled(self.greys, factor))
 
-        return tf.cond(factor > 1, shrink, lambda: self)
+        return branch(factor > 1, shrink, lambda: self)
+
+
+SCENE = Scene(Form((None, None, 3)), Form((None, None, None)))
+RIG = Rig(
+    Form((None,)),
+    Form((None, 2 * rays.GROUP + 2), "int32"),
+    Form((None, 2 * rays.GROUP, 3), "int32"),
+)
+WHOLE = Form((), "int32")
 
 
 class Plan(NamedTuple):
@@ -69,54 +82,60 @@ class Plan(NamedTuple):
     has_depth: Tensor  # false where the views are all alike, or match nowhere
 
 
-def plan_sweep(network: SweepNet, scene: Scene, rig: Rig) -> Plan:
-    """Narrows the range on small copies of the views, each time with a longer reach."""
-    size = tf.shape(scene.colour)[:2]
-    longer, shorter = tf.reduce_max(size), tf.reduce_min(size)
-    ends = tf.constant([-_WIDEST_SHIFT, _WIDEST_SHIFT]) * _float(longer) / rig.reaches[0]
-    factors = tf.minimum(-(-longer // tf.constant(_PROBE_SIDES)), shorter)
+def planner(network: SweepNet) -> Callable[[Scene, Rig], Plan]:
+    """It narrows the range on small copies of the views, each time with a longer reach."""
 
-    def narrow(state: tuple[Tensor, Tensor, Tensor], factor: Tensor) -> tuple[Tensor, ...]:
-        small, scale = scene.shrunk(factor), _float(factor)
-        row, levels = _levels(rig, state[0] / scale)
-        found = network(inputs(small, rig, row, levels), coarse_only=True)
-        height, width = tf.unstack(-(-tf.shape(small.colour)[:2] // 2))
+    def look(given: Tensors, grey: Tensor) -> tuple[Tensor, Tensor]:
+        found = network(given, coarse_only=True)
+        height, width = (-(-side // 2) for side in ops.shape(grey))
         pair, clues = (found[name][0, :height, :width] for name in ("coarse_pair", "coarse_clues"))
-        ends, any_sure = _ends(
-            pair, (clues[..., :2] > _SURE) & ~blank(small.greys[0])[::2, ::2, None]
-        )
-        slack = (levels[1] - levels[0]) * tf.constant([-0.5, 0.5])
-        return scale * (ends + slack), scale * ends, any_sure
+        return _ends(pair, (clues[..., :2] > _SURE) & ~blank(grey)[::2, ::2, None])
 
-    padded, ends, any_sure = tf.foldl(narrow, factors, (ends, ends, tf.constant(True)))
-    needed = (padded[1] - padded[0]) * rig.reaches[0] / _LEVEL_PIXELS / _MOST_LEVELS
-    factor = tf.clip_by_value(tf.cast(tf.math.ceil(needed), tf.int32), 1, shorter)
-    row, levels = _levels(rig, padded / _float(factor))
-    spread = tf.reduce_max(scene.greys, 0) - tf.reduce_min(scene.greys, 0)
-    differ = tf.reduce_max(spread) > _ALIKE_GREY_LEVELS
-    return Plan(row, factor, levels, ends, any_sure & differ)
+    def narrow(scene: Scene, rig: Rig, range_so_far: Tensor, factor: Tensor) -> list[Tensor]:
+        small, scale = scene.shrunk(factor), _float(factor)
+        row, levels = _levels(rig, range_so_far / scale)
+        ends, any_sure = looked(inputs(small, rig, row, levels), small.greys[0])
+        slack = (levels[1] - levels[0]) * ops.array([-0.5, 0.5])
+        return [scale * (ends + slack), scale * ends, any_sure]
+
+    def plan(scene: Scene, rig: Rig) -> Plan:
+        size = ops.shape(scene.colour)[:2]
+        longer, shorter = whole(ops.maximum(*size)), whole(ops.minimum(*size))
+        padded = ops.array([-_WIDEST_SHIFT, _WIDEST_SHIFT]) * _float(longer) / rig.reaches[0]
+        for side in _PROBE_SIDES:
+            factor = whole(ops.minimum(-(-longer // side), shorter))
+            padded, ends, any_sure = narrowed(scene, rig, padded, factor)
+        needed = (padded[1] - padded[0]) * rig.reaches[0] / _LEVEL_PIXELS / _MOST_LEVELS
+        factor = whole(ops.clip(ops.ceil(needed), 1, _float(shorter)))
+        row, levels = _levels(rig, padded / _float(factor))
+        differ = ops.max(ops.max(scene.greys, 0) - ops.min(scene.greys, 0)) > _ALIKE_GREY_LEVELS
+        return Plan(row, factor, levels, ends, any_sure & differ)
+
+    looked = compiled(look, network.weights)
+    narrowed = graph(narrow, SCENE, RIG, Form((2,)), WHOLE)
+    return graph(plan, SCENE, RIG)
 
 
 def inputs(
-    scene: Scene, rig: Rig, row: Tensor, levels: Tensor, window: Tensor = None
-) -> dict[str, Tensor]:
+    scene: Scene, rig: Rig, row: Tensor, levels: Tensor, window: Sequence[Tensor] = ()
+) -> Tensors:
     """What the network takes for `window`, (top, left, height, width), or for the whole frame."""
-    size = tf.shape(scene.colour)[:2]
-    if window is None:
-        window = tf.concat([[0, 0], size + -size % SIZE_MULTIPLE], 0)
-    corner, extent = window[:2], window[2:]
-    shift = tf.reduce_max(tf.abs(levels)) * rig.reaches[row] + OVERSHOOT * PIXELS_PER_UNIT
-    margin = tf.cast(tf.math.ceil(shift), tf.int32) + SLACK
-    start, stop = corner - margin, corner + extent + margin
-    (top, left), (bottom, right) = tf.unstack(tf.maximum(start, 0)), tf.unstack(stop)
-    lacking = tf.stack([tf.maximum(-start, 0), tf.maximum(stop - size, 0)], 1)
-    views = tf.gather(scene.greys[:, top:bottom, left:right], rig.picks[row])
-    colour = scene.colour
-    for axis in (0, 1):
-        colour = span(colour, axis, corner[axis], extent[axis])
+    size = ops.shape(scene.colour)[:2]
+    window = window or (0, 0, *(side + -side % SIZE_MULTIPLE for side in size))
+    shift = ops.max(ops.abs(levels)) * rig.reaches[row] + OVERSHOOT * PIXELS_PER_UNIT + SLACK
+    margin = whole(ops.ceil(shift / _MARGIN_MULTIPLE)) * _MARGIN_MULTIPLE
+    colour, cuts, lacking = scene.colour, [], []
+    for axis, side in enumerate(size):
+        corner, extent = window[axis], window[2 + axis]
+        colour = span(colour, axis, corner, extent)
+        start, stop = corner - margin, corner + extent + margin
+        before, after = (whole(ops.maximum(each, 0)) for each in (-start, stop - side))
+        cuts.append(slice(start + before, stop))
+        lacking.append((before, after))
+    views = gather(scene.greys[:, cuts[0], cuts[1]], rig.picks[row])
     return {
         "colour": colour[None],
-        "views": tf.pad(views, tf.concat([[[0, 0]], lacking], 0), constant_values=OUTSIDE)[None],
+        "views": ops.pad(views, [(0, 0), *lacking], constant_values=OUTSIDE)[None],
         "geometry": rig.geometry[row][None],
         "levels": levels[None],
     }
@@ -124,29 +143,31 @@ def inputs(
 
 def _levels(rig: Rig, ends: Tensor) -> tuple[Tensor, Tensor]:
     """The longest reach that keeps the levels few, and those levels."""
-    counts = tf.math.ceil((ends[1] - ends[0]) * rig.reaches / _LEVEL_PIXELS) + 1
-    row = tf.maximum(tf.reduce_sum(tf.cast(counts <= _USUAL_LEVELS, tf.int32)) - 1, 0)
-    count, gap = tf.maximum(counts[row], _FEWEST_LEVELS), _LEVEL_PIXELS / rig.reaches[row]
-    return row, tf.reduce_mean(ends) + gap * (tf.range(count) - (count - 1) / 2)
+    counts = ops.ceil((ends[1] - ends[0]) * rig.reaches / _LEVEL_PIXELS) + 1
+    row = whole(ops.maximum(ops.sum(ops.cast(counts <= _USUAL_LEVELS, "int32")) - 1, 0))
+    count, gap = ops.maximum(counts[row], _FEWEST_LEVELS), _LEVEL_PIXELS / rig.reaches[row]
+    places = _float(ops.arange(whole(count), dtype="int32"))
+    return row, ops.mean(ends) + gap * (places - (count - 1) / 2)
 
 
 def _ends(pair: Tensor, sure: Tensor) -> tuple[Tensor, Tensor]:
     """The range of the sure pixels, but for a few strays, and whether there are more than those."""
-    strays = 2 + tf.cast(_STRAY_SHARE * _float(tf.size(pair) // 2), tf.int32)
-    values = tf.boolean_mask(pair, sure)
-    enough = tf.size(values) > 2 * strays
-    values = tf.cond(enough, lambda: values, lambda: tf.zeros(strays))
-    low, high = (sign * tf.math.top_k(sign * values, strays).values[-1] for sign in (-1, 1))
-    return tf.stack([low, high]), enough
+    strays = 2 + ops.cast(_STRAY_SHARE * _float(ops.size(pair) // 2), "int32")
+    count = ops.sum(ops.cast(sure, "int32"))
+    enough = count > 2 * strays
+    rising = ops.sort(ops.ravel(ops.where(sure, pair, np.inf)))
+    places = ops.where(enough, ops.stack([strays - 1, count - strays]), 0)
+    return ops.where(enough, gather(rising, places), 0.0), enough
 
 
 def _pooled(stack: Tensor, factor: Tensor) -> Tensor:
-    count, height, width = tf.unstack(tf.shape(stack) // [1, factor, factor])
-    rows = tf.reshape(stack[:, : height * factor], (count * height, factor, -1))
-    cells = tf.reshape(tf.reduce_sum(rows, 1)[:, : width * factor], (-1, factor))
-    means = tf.matmul(cells, tf.fill((factor, 1), 1 / _float(factor) ** 2))
-    return tf.reshape(means, (count, height, width))
+    count, height, width = ops.shape(stack)
+    height, width = height // factor, width // factor
+    rows = ops.reshape(stack[:, : height * factor], (count * height, factor, -1))
+    cells = ops.reshape(ops.sum(rows, 1)[:, : width * factor], (-1, factor))
+    means = ops.matmul(cells, ops.ones((factor, 1))) / _float(factor) ** 2
+    return ops.reshape(means, (count, height, width))
 
 
 def _float(value: Tensor) -> Tensor:
-    return tf.cast(value, tf.float32)
+    return ops.cast(value, "float32")

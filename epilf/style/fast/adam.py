@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from epilf.backend.cpu_ops import filtered
+from epilf.backend.framework import Tensor, compiled, value_and_gradient
+from epilf.backend.image_ops import enlarged, filtered
 from epilf.geometry.resample import Size
 from epilf.perceptual.vgg import Extractor
 from epilf.style.fast.loss import Targets, fast_loss
+from epilf.style.fast.steering import Steering, steered
 
 _BETAS = (0.6, 0.9)
 _LAST_RATE = 0.2  # of the first
@@ -22,20 +24,23 @@ _SHARED_MOMENT = 0.5
 _TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
 # Damps only the finest detail, which no resampling can carry to another view.
 _SOFTENING = {at: tap / 24 for at, tap in enumerate((-1, 4, 18, 4, -1))}
-_KEPT_TRACES = 12
+_KEPT_STEPS = 4
 
-Pyramid = list[tf.Tensor]
+Pyramid = list[Tensor]
 
 
 class State(NamedTuple):
     pyramid: Pyramid
     means: Pyramid  # of the gradients
     squares: Pyramid
+    firmness: Tensor
+    total_loss: Tensor  # finite, unless a step has diverged
 
     @classmethod
-    def zeros(cls, size: Size) -> "State":
+    def first(cls, size: Size, firmness: Tensor) -> "State":
         sizes = [(size[0] >> level, size[1] >> level) for level in range(len(_LEVEL_RATES))]
-        return cls(*[[tf.zeros((3, *each)) for each in sizes]] * 3)
+        zeros = [ops.zeros((3, *each)) for each in sizes]
+        return cls(zeros, zeros, zeros, firmness, ops.zeros(()))
 
 
 def learning_rate(first: float, step: int, steps: int) -> float:
@@ -44,36 +49,42 @@ def learning_rate(first: float, step: int, steps: int) -> float:
     return first * (1 - (1 - _LAST_RATE) * step / steps) * unbias
 
 
-@functools.lru_cache(_KEPT_TRACES)
-def traced_step(
-    extract: Extractor, size: Size
-) -> Callable[..., tuple[tf.Tensor, State, tf.Tensor]]:
-    """One trace for each size serves every style and job. Gives the loss, state and new image."""
+@functools.lru_cache(_KEPT_STEPS)
+def compiled_step(extract: Extractor) -> Callable[..., tuple[State, Tensor]]:
+    """One trace for each size serves every style and job. Gives the new state and image."""
 
     def step(
-        state: State, start: tf.Tensor, mask: tf.Tensor, targets: Targets, rate: tf.Tensor
-    ) -> tuple[tf.Tensor, State, tf.Tensor]:
-        pyramid, means, squares = map(list, state)
-        with tf.GradientTape() as tape:
-            tape.watch(pyramid)
-            loss = fast_loss(extract, start + mask * collapse(pyramid), targets)
-        for level, gradient in enumerate(tape.gradient(loss, pyramid)):
-            square = tf.square(gradient)
-            square += _SHARED_MOMENT * (tf.reduce_mean(square, (1, 2), keepdims=True) - square)
-            means[level] += (1 - _BETAS[0]) * (gradient - means[level])
-            squares[level] += (1 - _BETAS[1]) * (square - squares[level])
-            direction = means[level] * tf.math.rsqrt(squares[level] + 1e-30)
-            pyramid[level] -= rate * _LEVEL_RATES[level] * direction
-        return loss, State(pyramid, means, squares), start + mask * collapse(pyramid)
+        state: State,
+        start: Tensor,
+        mask: Tensor,
+        targets: Targets,
+        steering: Steering,
+        rate: Tensor,
+    ) -> tuple[State, Tensor]:
+        def loss_of(pyramid: Pyramid) -> Tensor:
+            return fast_loss(extract, start + mask * collapse(pyramid), targets, state.firmness)
 
-    return tf.function(step, autograph=False)
+        pyramid, means, squares = map(list, state[:3])
+        loss, gradients = value_and_gradient(loss_of, pyramid)
+        for level, gradient in enumerate(gradients):
+            square = ops.square(gradient)
+            square += _SHARED_MOMENT * (ops.mean(square, (1, 2), keepdims=True) - square)
+            means[level] = means[level] + (1 - _BETAS[0]) * (gradient - means[level])
+            squares[level] = squares[level] + (1 - _BETAS[1]) * (square - squares[level])
+            direction = means[level] * ops.rsqrt(squares[level] + 1e-30)
+            pyramid[level] = pyramid[level] - rate * _LEVEL_RATES[level] * direction
+        image = start + mask * collapse(pyramid)
+        firmness = steered(state.firmness, image, steering)
+        return State(pyramid, means, squares, firmness, state.total_loss + loss), image
+
+    return compiled(step, extract.weights)
 
 
-def collapse(pyramid: Pyramid) -> tf.Tensor:
+def collapse(pyramid: Pyramid) -> Tensor:
     """The RGB image that the levels of a Laplacian pyramid add up to."""
     total = pyramid[-1]
     for level in pyramid[-2::-1]:
-        total = level + tf.squeeze(tf.image.resize(tf.expand_dims(total, -1), level.shape[1:]), -1)
-    total = tf.pad(total, [(0, 0), (2, 2), (2, 2)])
+        total = level + enlarged(total, *level.shape[1:])
+    total = ops.pad(total, [(0, 0), (2, 2), (2, 2)])
     total = filtered(filtered(total, _SOFTENING, 1), _SOFTENING, 2)
-    return tf.tensordot(_TO_RGB.T, total, 1)
+    return ops.tensordot(ops.array(_TO_RGB.T), total, 1)

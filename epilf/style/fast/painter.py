@@ -7,30 +7,38 @@ from typing import NamedTuple
 import cachetools
 import cv2
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
+from epilf.backend.framework import Tensor, tensors
 from epilf.geometry.resample import Size, resize, scaled
 from epilf.geometry.tiling import feather
 from epilf.io.digest import digest
 from epilf.lightfield import Array
-from epilf.perceptual.gram import SMALLEST_SIDE, TILE_HALO, fit_style, style_grams, vgg_tiles
+from epilf.perceptual.gram import (
+    SMALLEST_SIDE,
+    TILE_HALO,
+    blended,
+    fit_style,
+    style_grams,
+    vgg_tiles,
+)
 from epilf.perceptual.matching import StyleModel
-from epilf.perceptual.structure import structure
 from epilf.perceptual.vgg import Extractor
 from epilf.progress import Advance
-from epilf.style.fast.adam import State, learning_rate, traced_step
+from epilf.style.fast.adam import State, compiled_step, learning_rate
 from epilf.style.fast.guide import guide_for
 from epilf.style.fast.loss import Targets
+from epilf.style.fast.steering import Steering
 from epilf.style.job import Job, require_finite
 from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, USUAL_STRENGTH
 
-_COARSEST_SIDE, _USUAL_COARSEST, _JUDGED_SIDE = 96, 128, 512
+_COARSEST_SIDE, _USUAL_COARSEST = 96, 128
 _LEAST_SHARE = 0.2  # of the first size's steps
 _FIRST_RATE, _REFINING_RATE = 12.0, 7.5  # grey levels a step
 _COARSE_HOLD, _FINAL_HOLD = 4, 2  # on the subject: it is lost at the coarse sizes, if anywhere
 _BOLDEST_HOLD = 0.04  # of those, at full strength
 _STRUCTURE, _BOLDEST_STRUCTURE = 0.845, 0.5  # what the hold on edges is steered towards
-_FIRMNESS, _STEERING, _SETTLING_STEPS = (0.7, 3.0), 2.0, 4
+_SETTLING_STEPS = 4
 _STEPS_A_MATCHING = 11
 _GRAIN_SHARE = 0.7
 _START_NOISE = 2  # grey levels
@@ -70,12 +78,11 @@ class Painter:
     def __init__(self, job: Job, view: Array, disparity: Array, advance: Advance) -> None:
         """`advance` is told the pixels of each step."""
         self._job, self._view, self._disparity, self._advance = job, view, disparity, advance
-        self._judged = resize(view, scaled(view.shape, min(1, _JUDGED_SIDE / max(view.shape))))
         self._boldness = max(0, job.settings.strength - USUAL_STRENGTH) / (1 - USUAL_STRENGTH)
-        self._firmness = 1.0
+        self._firmness = ops.ones(())
 
     def paint(self, styles: Sequence[Array], shares: Sequence[float]) -> Array:
-        job, settings, self._firmness = self._job, self._job.settings, 1.0
+        job, settings, self._firmness = self._job, self._job.settings, ops.ones(())
         reference, styles = job.lightfield.reference, list(map(job.paintable, styles))
         whole_guide = guide_for(self._view, self._disparity, styles, shares)
         stages, paint = stages_for(job.lightfield.size, settings.first_iterations), None
@@ -108,8 +115,14 @@ class Painter:
         if len(tiles) > 1:
             # The whole is to match the style, so each tile keeps its difference from the whole.
             own = [style_grams(self._job.extract, image[tile.window]) for tile in tiles]
-            lacking = [a - tf.reduce_mean(g, 0) for a, *g in zip(goals[0], *own, strict=True)]
-            goals = [list(map(tf.add, each, lacking)) for each in own]
+            wholes = blended(own, [1 / len(own)] * len(own))
+            goals = [
+                [
+                    part + goal - whole
+                    for part, goal, whole in zip(each, goals[0], wholes, strict=True)
+                ]
+                for each in own
+            ]
         for tile, goal in zip(tiles, goals, strict=True):
             parts = image[tile.window], feather(tile, size, 2 * TILE_HALO), guide[tile.window]
             own_pass = shared._replace(style=shared.style._replace(grams=goal))
@@ -122,44 +135,41 @@ class Painter:
         self, image: Array, mask: Array, guide: Array, shared: _Pass, work: float, is_whole: bool
     ) -> Array:
         extract, style, (height, width, _) = self._job.extract, shared.style, image.shape
-        start, fade, goal = (_framed(part) for part in (image, mask, guide))
-        size = start.shape[1], start.shape[2]
-        state, current, step_once = State.zeros(size), start, traced_step(extract, size)
-        style_weight = self._job.settings.style_weight / STYLE_WEIGHT
+        margins = [_margins(height), _margins(width)]
+        start, fade, goal = (_framed(part, margins) for part in (image, mask, guide))
+        state, current = State.first(tuple(start.shape[1:]), self._firmness), start
+        wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
+        steering = Steering.of(self._view, (height, width), margins, wanted)
+        unsteered = steering._replace(gain=ops.zeros(()))
+        weights = tensors([self._job.settings.style_weight / STYLE_WEIGHT, float(shared.hold)])
         for step in range(shared.steps):
             if step % _STEPS_A_MATCHING == 0:  # half-way to the guide, so that strokes follow forms
-                seen = tf.clip_by_value(tf.transpose(current + goal, (1, 2, 0)) / 2, 0, 255)
+                seen = ops.clip(ops.transpose(current + goal, (1, 2, 0)) / 2, 0, 255)
                 nearest = style.nearest(extract(seen).style)
-                matches = style.targets(nearest)
+                targets = Targets(style.grams, style.targets(nearest), goal, *weights)
                 if step == 0 and not shared.is_first:
-                    start += _GRAIN_SHARE * fade * style.pasted_grain(nearest).transpose(2, 0, 1)
-            weights = np.array(
-                [style_weight, shared.hold * self._firmness, shared.hold], np.float32
+                    grain = tensors(style.pasted_grain(nearest).transpose(2, 0, 1))
+                    start = start + _GRAIN_SHARE * fade * grain
+            steers = is_whole and (step >= _SETTLING_STEPS or not shared.is_first)
+            rate = tensors(learning_rate(shared.rate, step, shared.steps))
+            state, current = compiled_step(extract)(
+                state, start, fade, targets, steering if steers else unsteered, rate
             )
-            rate = np.array(learning_rate(shared.rate, step, shared.steps), np.float32)
-            loss, state, current = step_once(
-                state, start, fade, Targets(style.grams, matches, goal, weights), rate
-            )
-            require_finite(float(loss))
-            inner = current.numpy()[:, _MARGIN : _MARGIN + height, _MARGIN : _MARGIN + width]
-            image = cv2.merge(list(inner.clip(0, 255)))
-            if is_whole and (step >= _SETTLING_STEPS or not shared.is_first):
-                self._steer(image)
             self._advance(work)
-        return image
-
-    def _steer(self, paint: Array) -> None:
-        """Holds edges more firmly while the drawing is being lost, and less while it is safe."""
-        wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
-        if (kept := structure(self._judged, paint)) is not None:
-            firmness = self._firmness * math.exp(_STEERING * (wanted - kept))
-            self._firmness = min(max(firmness, _FIRMNESS[0]), _FIRMNESS[1])
+        require_finite(float(state.total_loss))
+        self._firmness = state.firmness
+        inner = ops.convert_to_numpy(current)[:, _MARGIN:, _MARGIN:][:, :height, :width]
+        return cv2.merge(list(inner.clip(0, 255)))
 
 
-def _framed(image: Array) -> tf.Tensor:
-    """Channels first, with a mirrored margin that makes each side a multiple of 16."""
-    margins = [(_MARGIN, _MARGIN + -(side + 2 * _MARGIN) % _MULTIPLE) for side in image.shape[:2]]
-    return tf.constant(np.pad(image.transpose(2, 0, 1), [(0, 0), *margins], "reflect"))
+def _margins(side: int) -> Size:
+    """Before and after. They make the side a multiple of 16."""
+    return _MARGIN, _MARGIN + -(side + 2 * _MARGIN) % _MULTIPLE
+
+
+def _framed(image: Array, margins: list[Size]) -> Tensor:
+    """Channels first, and mirrored in the margins."""
+    return tensors(np.pad(image.transpose(2, 0, 1), [(0, 0), *margins], "reflect"))
 
 
 @cachetools.cached(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
+from epilf.backend.framework import Tensor
 from epilf.lightfield import Array
 from epilf.perceptual.gram import gram, relative_error, relative_style_loss
 from epilf.perceptual.vgg import Features
@@ -43,39 +44,39 @@ def angular_target(neighbours: Sequence[Neighbour], shape: tuple[int, ...]) -> A
     return AngularTarget(strength, mean, np.asarray(floor))
 
 
-def angular_loss(image: tf.Tensor, target: AngularTarget) -> tf.Tensor:
+def angular_loss(image: Tensor, target: AngularTarget) -> Tensor:
     """The angular loss of Egan et al., for a view of `(height, width, 3)` in 0 to 255.
 
     It is the sum over neighbours of `w / sum(w) * mean(c * (warped neighbour - view)^2)`.
     """
-    return tf.reduce_mean(target.strength * tf.square(image - target.image)) + target.floor
+    return ops.mean(target.strength * ops.square(image - target.image)) + target.floor
 
 
-def content_loss(features: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+def content_loss(features: Tensor, target: Tensor) -> Tensor:
     """Eq. 1 of Gatys et al. as Egan et al. scale it: a mean over `(1, height, width, channels)`."""
-    return tf.reduce_mean(tf.square(features - target))
+    return ops.mean(ops.square(features - target))
 
 
-def style_loss(layers: Sequence[tf.Tensor], grams: Sequence[tf.Tensor]) -> tf.Tensor:
+def style_loss(layers: Sequence[Tensor], grams: Sequence[Tensor]) -> Tensor:
     """Eqs. 4 and 5 of Gatys et al. as Egan et al. scale them.
 
     Each layer is `(1, height, width, n)`, and its target Gram matrix `(n, n)`.
     """
     terms = [
-        tf.reduce_mean(tf.square(gram(layer) - goal)) / layer.shape[-1] ** 2
+        ops.mean(ops.square(gram(layer) - goal)) / layer.shape[-1] ** 2
         for layer, goal in zip(layers, grams, strict=True)
     ]
-    return tf.add_n(terms) / len(terms)
+    return sum(terms) / len(terms)
 
 
 def paper_loss(
     backbone: str,
     settings: StyleSettings,
     features: Features,
-    grams: Sequence[tf.Tensor],
-    content: tf.Tensor,
-    angular: tf.Tensor,
-) -> tf.Tensor:
+    grams: Sequence[Tensor],
+    content: Tensor,
+    angular: Tensor,
+) -> Tensor:
     """The total loss of Egan et al.: `alpha content + beta style + gamma angular`.
 
     On VGG16, whose scale differs from VGG19's, relative losses stand in.

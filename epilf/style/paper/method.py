@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-import tensorflow as tf
-
+from epilf.backend.framework import Tensor, compiled, tensors
 from epilf.geometry.flow import deepflow, reliable
 from epilf.geometry.warp import warp
 from epilf.lightfield import Array, View, to_float
 from epilf.progress import Advance
 from epilf.style.job import Job
 from epilf.style.paper import losses, orders
-from epilf.style.paper.lbfgs import HISTORY, Lbfgs
+from epilf.style.paper.lbfgs import Lbfgs
 
 
 class SequentialMethod:
@@ -34,23 +33,23 @@ class SequentialMethod:
         job, shape = self._job, (*self._job.lightfield.size, 3)
         extract, grams = job.extract, job.grams(job.lightfield.size)
 
-        def loss(image: tf.Tensor, targets: tuple[tf.Tensor, losses.AngularTarget]) -> tf.Tensor:
+        def loss(image: Tensor, targets: tuple[Tensor, losses.AngularTarget]) -> Tensor:
             content, angular = targets[0], losses.angular_loss(image, targets[1])
             features = extract(image)
             return losses.paper_loss(
                 job.backbone.name, job.settings, features, grams, content, angular
             )
 
-        longest = max(job.settings.first_iterations, job.settings.iterations)
-        optimiser = Lbfgs(loss, shape, min(HISTORY, longest))
-        content_of = tf.function(lambda image: extract(image).content, autograph=False)
+        optimiser = Lbfgs(loss, extract.weights)
+        content_of = compiled(lambda image: extract(image).content, extract.weights)
         for view, evaluations in self._evaluations.items():
             neighbours = [self._neighbour(view, *guide) for guide in self._plan[view].items()]
             if neighbours:
                 start = losses.initial_image(neighbours)
             else:
                 start = job.content(view) if job.settings.init == "content" else job.noise(view)
-            targets = content_of(job.content(view)), losses.angular_target(neighbours, shape)
+            angular = tensors(losses.angular_target(neighbours, shape))
+            targets = content_of(job.content(view)), angular
             paint = optimiser.minimise(start, targets, evaluations, advance)
             self._done[view] = job.finished(view, paint)
             yield view, self._done[view]

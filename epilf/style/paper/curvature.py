@@ -1,0 +1,88 @@
+"""L-BFGS's history and Nocedal's two-loop recursion. Vectors are rows, `(1, n)`.
+
+Pairs are kept in blocks that never change, so that no framework has to update in place, and a
+block's part of each loop is two matrix products.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from keras import ops
+
+from epilf.backend.framework import Tensor, compiled, tensors
+
+_BLOCK = 10
+
+
+class Pairs(NamedTuple):
+    """Past moves, and the changes in gradient that followed them, the newest first."""
+
+    moves: Tensor  # (count, n)
+    changes: Tensor
+    curvatures: Tensor  # (1, count): the product of each move and its change
+    # (count, count): the inverse of the products of each change with its own and older moves.
+    # It is 0 for a pair that counts for nothing.
+    inverse: Tensor
+
+
+class History:
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._loose: list[Pairs] = []
+        self._blocks: list[Pairs] = []
+
+    def add(self, pair: Pairs) -> None:
+        self._loose.insert(0, pair)
+        if len(self._loose) == _BLOCK:
+            self._loose, self._blocks = [], [_joined(self._loose), *self._blocks]
+        too_old = len(self._loose) + _BLOCK * len(self._blocks) - self._length
+        if too_old > 0:
+            oldest, kept = self._blocks.pop(), np.arange(_BLOCK) < _BLOCK - too_old
+            if kept.any():
+                mask = tensors(np.outer(kept, kept).astype(np.float32))
+                self._blocks.append(oldest._replace(inverse=oldest.inverse * mask))
+
+    def inverse_hessian_times(self, vector: Tensor, scale: Tensor) -> Tensor:
+        """`scale` is the first guess at the inverse Hessian."""
+        visited = []
+        for pairs in (*self._loose, *self._blocks):
+            vector, alphas = _first_loop(vector, pairs)
+            visited.append((pairs, alphas))
+        vector = scale * vector
+        for pairs, alphas in reversed(visited):
+            vector = _second_loop(vector, pairs, alphas)
+        return vector
+
+
+@compiled
+def _joined(parts: list[Pairs]) -> Pairs:
+    moves, changes, curvatures, rhos = zip(*parts, strict=True)
+    overlaps = [
+        ops.stack([ops.sum(change * m) if i < j else ops.zeros(()) for j, m in enumerate(moves)])
+        for i, change in enumerate(changes)
+    ]
+    # Substitution, which unlike a solver takes the zeros: each round settles one more column.
+    diagonal = ops.concatenate(rhos) * ops.eye(len(parts))
+    inverse, triangle = diagonal, ops.stack(overlaps) @ diagonal
+    for _ in parts[1:]:
+        inverse = diagonal - inverse @ triangle
+    stacks = ops.concatenate(moves), ops.concatenate(changes), ops.concatenate(curvatures, 1)
+    return Pairs(*stacks, inverse)
+
+
+@compiled
+def _first_loop(vector: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor]:
+    alphas = _products(pairs.moves, vector) @ pairs.inverse
+    return vector - alphas @ pairs.changes, alphas
+
+
+@compiled
+def _second_loop(vector: Tensor, pairs: Pairs, alphas: Tensor) -> Tensor:
+    lacking = alphas * pairs.curvatures - _products(pairs.changes, vector)
+    return vector + lacking @ ops.transpose(pairs.inverse) @ pairs.moves
+
+
+def _products(rows: Tensor, vector: Tensor) -> Tensor:
+    if rows.shape[0] == 1:  # TensorFlow's matrix product is slow for one number
+        return ops.sum(rows * vector, keepdims=True)
+    return ops.reshape(rows @ ops.reshape(vector, (-1, 1)), (1, -1))
