@@ -19,6 +19,7 @@ from .render.view import view as view
 from .style.explore import explore as explore
 from .style.stylisation import stylize as stylize
 from .synthetic.saving import synth as synth
+from .training.contest import contest as contest
 from .training.run import train as train
 
 __version__: str

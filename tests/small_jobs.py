@@ -1,6 +1,6 @@
-"""Small jobs of every kind, for any Keras backend: `python small_jobs.py OUTPUT.npz [gpu]`.
+"""Small jobs of every kind, for any Keras backend: `python small_jobs.py OUTPUT.npz [CAPABILITY]`.
 
-With `gpu`, a CPU takes the path of a GPU.
+With a compute capability, a CPU takes the path of such a GPU.
 """
 
 import sys
@@ -50,8 +50,24 @@ def results(folder):
     }
 
 
+def refuse_numpy_on_tensors():
+    """NumPy can read PyTorch's tensors on a CPU alone. Keras knows to move them first."""
+    import torch
+
+    def guarded(method):
+        def read(*arguments, **keywords):
+            assert "keras" in Path(sys._getframe(1).f_code.co_filename).parts
+            return method(*arguments, **keywords)
+
+        return read
+
+    torch.Tensor.__array__ = guarded(torch.Tensor.__array__)
+
+
 if __name__ == "__main__":
     output, *asked = sys.argv[1:]
     if asked:
-        devices.gpu = lambda: devices.Gpu("Stand-in", 7.5)
+        devices.gpu = lambda: devices.Gpu("Stand-in", float(asked[0]))
+    if devices.start_keras() == "torch":
+        refuse_numpy_on_tensors()
     np.savez(output, **results(Path(output).with_suffix("")), modules=list(sys.modules))

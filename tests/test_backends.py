@@ -28,9 +28,9 @@ def driver(tmp_path, monkeypatch):
     monkeypatch.delenv(devices.VISIBLE_GPUS, raising=False)
 
 
-@pytest.mark.parametrize(("backend", "path"), [("jax", ""), ("torch", ""), ("tensorflow", "gpu")])
-def test_maps_agree_and_paintings_look_alike(on_tensorflow, tmp_path, backend, path):
-    line = ["tests/small_jobs.py", tmp_path / "out.npz", *path.split()]
+@pytest.mark.parametrize(("backend", "gpu"), [("jax", ""), ("torch", ""), ("tensorflow", "7.5")])
+def test_maps_agree_and_paintings_look_alike(on_tensorflow, tmp_path, backend, gpu):
+    line = ["tests/small_jobs.py", tmp_path / "out.npz", *gpu.split()]
     run = python(*line, KERAS_BACKEND=backend, XLA_FLAGS="--xla_backend_optimization_level=0")
     assert (run.returncode, run.stderr) == (0, "")
     theirs = np.load(tmp_path / "out.npz")
@@ -44,7 +44,7 @@ def test_maps_agree_and_paintings_look_alike(on_tensorflow, tmp_path, backend, p
         ours, other = (cv2.blur(each[name][0, 0], (5, 5)) for each in (on_tensorflow, theirs))
         assert np.corrcoef(ours.ravel(), other.ravel())[0, 1] > 0.98
     record = json.loads((tmp_path / "out" / "run.json").read_text())
-    assert record["device"] == ("Stand-in" if path else "CPU")
+    assert record["device"] == ("Stand-in" if gpu else "CPU")
     assert backend in record["versions"]
 
 

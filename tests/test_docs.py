@@ -14,7 +14,7 @@ from epilf.synthetic.scenes import scene
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # Too long, or about what only a user has; other tests run these commands.
-NOT_RUN = re.compile(r"epilf (train|export|bench)|--scheduler|benchmark/|=128|fast paper")
+NOT_RUN = re.compile(r"epilf (train|contest|export|bench)|--scheduler|benchmark/|=128|fast paper")
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ LINES = [
     "render LF --kind=points --output=out/a.ply",
 ]
 # Their own tests cover these commands, whose flags are those above or are too slow to repeat.
-ELSEWHERE = {"batch", "compare", "explore", "demo", "train", "flops", "bench"}
+ELSEWHERE = {"batch", "compare", "explore", "demo", "train", "contest", "flops", "bench"}
 # For each of these, the line above has a reason to give the same result.
 MOOT = {
     "stylize": {"quality", "precision"},  # steps are given; auto may be bfloat16

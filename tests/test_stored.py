@@ -1,4 +1,7 @@
-"""What users stored with 86047aa opens and resumes. That commit wrote all of `stored/`."""
+"""What users stored opens and resumes.
+
+86047aa wrote all of `stored/` but the default model's first revision, which is from 6b32e3c.
+"""
 
 import json
 import os
@@ -98,3 +101,9 @@ def test_a_checkpoint_gives_the_map_that_it_gave():
     found = epilf.estimate_disparity(stored["views"], "checkpoint.safetensors", precision="float32")
     assert stored["map"].std() > 1e-3
     np.testing.assert_allclose(found, stored["map"], atol=1e-4)
+
+
+def test_the_default_models_first_revision_gives_the_map_that_it_gave():
+    views, stored = np.load("checkpoint_map.npz")["views"], np.load("default_revision_1_map.npy")
+    found = epilf.estimate_disparity(views, "default_revision_1.safetensors")
+    assert np.abs(found - stored).mean() < 1e-4 < 0.1 < stored.std()

@@ -1,5 +1,7 @@
+import csv
 import json
 import signal
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,8 +12,10 @@ from processes import python, started, wait_for
 
 import epilf
 from epilf.backend.devices import graphs_as_traced
+from epilf.backend.framework import compiled
 from epilf.disparity.checkpoint import read_checkpoint
 from epilf.disparity.epinet.streams import stack_steps
+from epilf.disparity.estimator import Maps
 from epilf.disparity.spec import Spec
 from epilf.errors import OutputError
 from epilf.geometry.visibility import HOLE
@@ -20,10 +24,11 @@ from epilf.synthetic.scenes import Traits, scene
 from epilf.training import recipes
 from epilf.training.augment import Augmentation, Patch
 from epilf.training.data import open_data
-from epilf.training.datasets import StoredScenes
+from epilf.training.datasets import StoredScenes, SyntheticScenes
 from epilf.training.recipes import Recipe
 from epilf.training.starts import start_near_identity
 from epilf.training.trainer import Trainer, draw_batch
+from epilf.training.validation import validate
 
 SCENE = scene(4, (7, 7), (120, 120), (0.5, 2))
 TINY = {"views": "3x3", "filters": 4, "batch_size": 2, "crop": 26}
@@ -69,17 +74,36 @@ def benchmark(tmp_path_factory):
 
 
 def test_the_benchmark_is_split_and_masked_as_the_paper_does(benchmark):
-    data, random = open_data(benchmark, 3, 25, 0), np.random.default_rng(0)
+    data, random = open_data(benchmark, 3, Recipe.parse("epinet")), np.random.default_rng(0)
     drawn = [data.training.draw(random, 0).disparity[1, 1] for _ in range(500)]
     masked = [truth for truth in drawn if truth[0, 0] == HOLE]
     assert len(masked) == pytest.approx(100, abs=25)
     assert (masked[0][:, 50:] > HOLE).all()
-    unseen = data.validation.draw(random, 0).disparity[1, 1]
+    unseen = data.validation["all"][0].disparity[1, 1]
     assert not any(np.array_equal(unseen, truth) for truth in drawn)
     recipe = Recipe.parse("epinet", "paper")
     batch = draw_batch(recipe.task(Spec("epinet", 3)), recipe, data.training, 0)
     assert batch["stacks"].shape == (16, 4, 25, 25, 3)
     assert batch["label"].min() > HOLE
+
+
+def test_workers_change_nothing_in_the_batches():
+    recipe = Recipe.parse("default", crop=32, batch_size=2)
+    alone, helped = (
+        draw_batch(recipe.task(Spec()), recipe, SyntheticScenes(0, 3, 48, 10**6, workers), 300)
+        for workers in (0, 1)
+    )
+    np.testing.assert_equal(alone, helped)
+
+
+def test_validation_is_by_kind_and_one_hopeless_scene_does_not_drown_the_rest():
+    errors = iter([0.01, 0.04, 100])
+    off = SimpleNamespace(
+        estimate=lambda scene, view: Maps(scene.disparity[view] + next(errors), None, None)
+    )
+    row = validate(off, {"gaps": [SCENE] * 2, "unlit": [SCENE]})
+    assert (row["mae"], row["badpix_0.07"]) == pytest.approx((33.35, 33.33), abs=0.01)
+    assert (row["typical_mae"], row["typical_mae_gaps"]) == pytest.approx((0.342, 0.02), rel=0.01)
 
 
 def test_the_papers_rate_falls_tenfold_half_way():
@@ -113,19 +137,27 @@ def test_crops_that_overhang_repeat_the_edge_and_label_the_frames_own_pixels():
 
 
 def learns(name):
-    """Whether a short run lowers the error on other scenes by a tenth."""
+    """Whether a short run lowers the error on other scenes by a fifth."""
     seen, unseen = (
         StoredScenes([scene(seed, (3, 3), (96, 96)) for seed in seeds], [1] * len(seeds))
         for seeds in (range(20), range(20, 26))
     )
     spec = Spec(name, 3, 12, name != "default")
     crop, steps = (32, 15) if name == "default" else (36, 60)
-    trainer = Trainer(spec, Recipe.parse(name, steps=steps, crop=crop, batch_size=4), seen, unseen)
+    trainer = Trainer(spec, Recipe.parse(name, steps=steps, crop=crop, batch_size=4), seen)
     if spec.input_scaling:
         start_near_identity(trainer.network, np.random.default_rng(0))
-    before = trainer.validate()["mae"]
+    check = Recipe.parse(name, crop=48, batch_size=16)
+    task, network = check.task(spec), trainer.network
+    batch = draw_batch(task, check, unseen, 0)
+    run = compiled(lambda batch: task.run(network, batch, False)[0], network.weights)
+
+    def error():
+        return np.abs(np.asarray(run(batch)) - batch["label"])[batch["label"] > HOLE].mean()
+
+    before = error()
     trainer.fit(steps, lambda amount: None)
-    return trainer.validate()["mae"] < 0.8 * before
+    return error() < 0.8 * before
 
 
 @pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_dc", "epinet_cd", "epinet_g"])
@@ -184,3 +216,19 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(
     assert list((tmp_path / "whole" / "logs").glob("events.out.tfevents.*"))
     with pytest.raises(OutputError, match="--crop=26"):
         epilf.train(output=tmp_path / "whole", **options | {"crop": 30})
+
+
+def test_a_contest_trains_all_five_alike_and_reports_them(benchmark, tmp_path, command):
+    options = TINY | {"data": benchmark, "steps": 2, "validate_every": 1, "output": tmp_path}
+    with graphs_as_traced():
+        status, out, _ = command("contest", "--json", *(f"--{k}={v}" for k, v in options.items()))
+    rows = json.loads(out)
+    assert (status, len(rows)) == (0, 5)
+    assert rows["epinet_d"]["gflops"] < rows["epinet_dc"]["gflops"] < rows["epinet"]["gflops"]
+    bindings = [read_checkpoint(tmp_path / n / "best.safetensors").notes["binding"] for n in rows]
+    assert all(each | {"model": "epinet"} == bindings[0] for each in bindings)
+    with (tmp_path / "table.csv").open() as table:
+        assert [float(row["mae"]) for row in csv.DictReader(table)] == [
+            row["mae"] for row in rows.values()
+        ]
+    assert cv2.imread(str(tmp_path / "validation.png")).std() > 10

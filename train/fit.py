@@ -4,6 +4,7 @@ epilf train --model=epinet_d --data=synthetic --output=runs/d --steps=5000
 epilf train --model=epinet --init=epinet_d --data=benchmark/ --output=runs/tuned --steps=1000
 """
 
+import math
 import sys
 
 from epilf.commands.script import Script
@@ -12,7 +13,7 @@ from epilf.training.run import train
 
 
 def summary(history: list[dict[str, float]], options: Training) -> dict[str, object]:
-    best = min(history, key=lambda row: row["mae"])
+    best = min(history, key=lambda row: row.get("typical_mae", math.inf))
     return {"output": options.output, "steps": history[-1]["step"], "best": best}
 
 

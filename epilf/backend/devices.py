@@ -105,9 +105,9 @@ def gpu() -> Gpu | None:
         import jax
 
         device = jax.devices()[0]
-        capability = getattr(device, "compute_capability", 0) if device.platform == "gpu" else 0
-        found = Gpu(device.device_kind, float(capability) if nvidia_gpus() else 0)
-        return None if device.platform == "cpu" else found
+        if device.platform == "cpu":
+            return None
+        return Gpu(device.device_kind, float(device.compute_capability) if nvidia_gpus() else 0)
     if keras.backend.backend() == "torch":
         import torch
 

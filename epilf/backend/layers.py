@@ -1,5 +1,7 @@
 """The layers within a Keras layer, which Keras lists only for a model."""
 
+from collections.abc import Container
+
 import keras
 
 
@@ -12,7 +14,7 @@ def children(layer: keras.Layer) -> list[keras.Layer]:
     return list(dict.fromkeys(item for item in held if isinstance(item, keras.Layer)))
 
 
-def compute_in(network: keras.Layer, precision: str, exact: tuple[str, ...]) -> None:
+def compute_in(network: keras.Layer, precision: str, exact: Container[str]) -> None:
     """Sets the precision of the features. Weights, and the layers named `exact`, keep float32."""
     for layer in children(network):
         if layer.name not in exact:

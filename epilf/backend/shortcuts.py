@@ -4,6 +4,7 @@ import contextlib
 
 from keras import ops
 
+from epilf.backend.devices import has_gpu
 from epilf.backend.framework import FRAMEWORK, Tensor
 
 _IS_TENSORFLOW = FRAMEWORK == "tensorflow"
@@ -15,6 +16,11 @@ if _IS_TENSORFLOW:
 def gather(values: Tensor, indices: Tensor) -> Tensor:
     """`values[indices]`, for indices that are not negative."""
     return tf.gather(values, indices) if _IS_TENSORFLOW else ops.take(values, indices, axis=0)
+
+
+def as_index(values: Tensor) -> Tensor:
+    """For large tensors of indices. TensorFlow does a GPU's int32 arithmetic on the host."""
+    return ops.cast(values, "int64" if _IS_TENSORFLOW and has_gpu() else "int32")
 
 
 def argmax(values: Tensor, axis: int) -> Tensor:

@@ -24,6 +24,7 @@ COMMANDS = {
     "score": ("eval.score", "score disparity maps or models against the truth"),
     "synth": ("train.synth", "make procedural scenes with true disparity"),
     "train": ("train.fit", "train a disparity model"),
+    "contest": ("train.contest", "train the five EPINETs alike, and compare them"),
     "flops": ("train.flops", "count each model's parameters and work"),
     "export": ("train.export", "write a disparity model as a SavedModel"),
     "bench": ("eval.bench", "time each job beside its baseline"),

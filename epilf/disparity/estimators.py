@@ -18,7 +18,7 @@ from epilf.disparity.options import DEFAULT, ModelLike, OneModel
 from epilf.disparity.presets import find_checkpoint, locate
 from epilf.disparity.spec import names
 from epilf.disparity.sweep.estimator import SweepEstimator
-from epilf.disparity.sweep.network import OUTPUT_LAYERS, SweepNet
+from epilf.disparity.sweep.network import SweepNet
 from epilf.disparity.uneven import estimate
 from epilf.errors import SettingError
 from epilf.lightfield import Array, LightField, View
@@ -69,7 +69,7 @@ def _of_file(path: str | Path, modified: int, precision: str, variant: Variant |
     spec = checkpoint.spec
     if variant is None:
         network = checkpoint.network(path)
-        compute_in(network, precision, OUTPUT_LAYERS)
+        compute_in(network, precision, spec.exact_layers)
         return SweepEstimator(network, precision)
     bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False)).network(path)
     folded_in = precision if variant is PUBLISHED.get(spec.name) else None

@@ -2,12 +2,11 @@
 
 import dataclasses
 import os
-import time
 from typing import Annotated
 
 from pydantic import Field
 
-from epilf.backend.devices import require_tensorflow
+from epilf.backend.devices import require_tensorflow, start_keras
 from epilf.disparity.options import ModelGrid, OwnBlock, stack_length
 from epilf.errors import SettingError
 from epilf.options import File, job, separated
@@ -29,10 +28,14 @@ def flops(options: Profiling) -> dict[str, dict[str, float]]:
 
     That is the standard EPINET's count of parameters over the model's own.
     """
-    length = stack_length(options.views or (9, 9))
     require_tensorflow("Counting FLOPs")
+    return costs(options)
+
+
+def costs(options: Profiling) -> dict[str, dict[str, float]]:
+    """Without the GFLOPs where Keras is not on TensorFlow, whose profiler counts them."""
+    length, is_counted = stack_length(options.views or (9, 9)), start_keras() == "tensorflow"
     from epilf.disparity.epinet.network import VARIANTS
-    from epilf.disparity.flops import gigaflops, traced_example
     from epilf.disparity.presets import find_checkpoint
     from epilf.disparity.spec import Spec, names
 
@@ -52,15 +55,10 @@ def flops(options: Profiling) -> dict[str, dict[str, float]]:
     rows = {}
     for model, spec in specs.items():
         network = dataclasses.replace(spec, input_scaling=False).build()
-        function, inputs = traced_example(network, spec)
         count = network.count_params()
-        rows[model] = {
-            "parameters": count,
-            "gflops": gigaflops(function),
-            "compression": standard[spec.views] / count,
-        }
-        if options.time:
-            started = time.perf_counter()
-            function(inputs)
-            rows[model]["seconds"] = time.perf_counter() - started
+        rows[model] = {"parameters": count, "compression": standard[spec.views] / count}
+        if is_counted:
+            from epilf.disparity.flops import profiled
+
+            rows[model] |= profiled(network, spec, options.time)
     return rows

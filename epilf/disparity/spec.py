@@ -52,6 +52,13 @@ class Spec:
             wanted = f"{'even, and ' * halves}from 1 to {_MOST_FILTERS}"
             raise SettingError(f"--filters is {self.filters}, but for {self.name} must be {wanted}")
 
+    @property
+    def exact_layers(self) -> list[str]:
+        """Those that need float32: they give disparities, or take small differences of greys."""
+        if self.name == DEFAULT:
+            return ["sweep_out", "choose_out", "polish_out"]
+        return ["head_conv2", *(f"{line}_scaling" for line in STREAMS)]
+
     def example(self, side: int) -> object:
         """Blank inputs for the network, for views of that many pixels a side."""
         if self.name == DEFAULT:

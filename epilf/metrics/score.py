@@ -12,7 +12,7 @@ from epilf.backend.devices import start_keras
 from epilf.capture.loading import load_selection
 from epilf.capture.selection import Selection, centred
 from epilf.disparity.options import ModelPrecision, OwnBlock
-from epilf.disparity.profiling import flops
+from epilf.disparity.profiling import Profiling, costs
 from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
 from epilf.io import benchmark
@@ -95,7 +95,7 @@ def _score_models(options: Scoring) -> Rows:
     figure, submission = _outputs(options, [*folders.values(), *map(locate, models), options.block])
     estimators = {model: load_estimator(model, options.precision) for model in models}
     require_precision(estimators.values(), options.precision)
-    costs = flops(tuple(models), block=options.block)
+    sizes = costs(Profiling(model=tuple(models), block=options.block))
     rows: dict[str, dict[str, Scores]] = {model: {} for model in models}
     entries: dict[str, tuple[Array, float]] = {}
     panels = {}
@@ -126,7 +126,7 @@ def _score_models(options: Scoring) -> Rows:
     _draw(figure, panels)
     counted = counts_towards_means(folders)
     return {
-        model: {**costs[model], **_means([each[name] for name in counted]), "scenes": each}
+        model: {**sizes[model], **_means([each[name] for name in counted]), "scenes": each}
         for model, each in rows.items()
     }
 

@@ -39,6 +39,14 @@ def varied_scene(
     return scene(layout, grid, size, ends, traits, views)
 
 
+def training_scene(
+    seed: tuple[int, ...], grid: Grid, size: Size, views: Iterable[View], kind: str | None = None
+) -> LightField:
+    """A `varied_scene` with the centre's disparity alone."""
+    whole = varied_scene(seed, grid, size, None, views, kind)
+    return dataclasses.replace(whole, disparity={whole.reference: whole.disparity[whole.reference]})
+
+
 def scene(
     seed: int = 0,
     grid: Grid = (9, 9),

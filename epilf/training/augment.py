@@ -1,6 +1,7 @@
 """Cutting a patch out of a scene, changed in ways that keep its label true."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -67,12 +68,14 @@ class Patch:
         if truth is None:
             reference = self.scene.reference
             truth = project(self.scene.disparity[reference], step_between(reference, self.centre))
-        inside, padding = self._cut(truth, 0)
+        window, padding = self._window(0)
+        inside = truth[*window]
         label = np.where(inside > HOLE, inside / self.change.scale, HOLE)
         return self.change.turned(np.pad(label, padding, constant_values=HOLE))
 
     def colour(self) -> Array:
-        inside, padding = self._cut(self.scene.views[self.centre], 0)
+        window, padding = self._window(0)
+        inside = self.scene.views[self.centre][*window]
         return self.change.turned(np.pad(self._toned(to_float(inside)), (*padding, (0, 0)), "edge"))
 
     def greys(self, steps: Array, margin: int = 0, outside: float | None = None) -> Array:
@@ -80,27 +83,28 @@ class Patch:
 
         Beyond the frame it is `outside`, or else the edge repeats.
         """
-        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-        greys: dict[View, Array] = {}
+        sources = np.add(list(map(self.change.source_step, steps.tolist())), self.centre)
+        places, picks = np.unique(sources, axis=0, return_inverse=True)
+        # All the views in each call, which then runs long without the interpreter's lock.
+        window, padding = self._window(margin)
+        inside = to_float(self.scene.views[*places.T, *window])
         weights = np.array([self.change.grey_weights])
-        for step in set(map(tuple, steps.tolist())):
-            down, right = self.change.source_step(step)
-            view = self.scene.views[self.centre[0] + down, self.centre[1] + right]
-            inside, (rows, cols) = self._cut(view, margin)
-            grey = self._toned(cv2.transform(to_float(inside), weights))
-            whole = cv2.copyMakeBorder(grey, *rows, *cols, border, value=outside or 0)
-            greys[step] = self.change.turned(whole)
-        return np.stack([greys[tuple(step)] for step in steps.tolist()])
+        greys = self._toned(cv2.transform(inside.reshape(-1, *inside.shape[2:]), weights)).reshape(
+            inside.shape[:3]
+        )
+        fill: dict[str, Any] = {"mode": "edge"} if outside is None else {"constant_values": outside}
+        whole = np.pad(greys, [(0, 0), *padding], **fill).transpose(1, 2, 0)
+        return self.change.turned(whole).transpose(2, 0, 1).take(picks.ravel(), 0)
 
     def _toned(self, image: Array) -> Array:
         return 255 * np.power(image / 255, np.float32(self.change.gamma))
 
-    def _cut(self, image: Array, margin: int) -> tuple[Array, list[tuple[int, int]]]:
+    def _window(self, margin: int) -> tuple[list[slice], list[tuple[int, int]]]:
         """What lies within the frame, and how much is lacking on each side."""
         scale, side, window, padding = self.change.scale, self.side + 2 * margin, [], []
-        for corner, length in zip(self.corner, image.shape, strict=False):
+        for corner, length in zip(self.corner, self.scene.size, strict=True):
             places = corner + scale * np.arange(-margin, side - margin)
             before, after = int((places < 0).sum()), int((places >= length).sum())
             window.append(slice(places[before], places[-after - 1] + 1, scale))
             padding.append((before, after))
-        return image[tuple(window)], padding
+        return window, padding

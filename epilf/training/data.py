@@ -16,8 +16,15 @@ from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_stored
 from epilf.lightfield import LightField
-from epilf.training.datasets import Dataset, StoredScenes, SyntheticScenes
+from epilf.training.datasets import (
+    Dataset,
+    StoredScenes,
+    SyntheticScenes,
+    Validation,
+    validation_scenes,
+)
 from epilf.training.options import SYNTHETIC
+from epilf.training.recipes import Recipe
 
 _SYNTHETIC_SIDE, _ROOM_FOR_CROPS = 128, 48
 _TRAINING_FOLDERS, _VALIDATION_FOLDERS = {"additional"}, {"training", "stratified"}
@@ -30,24 +37,24 @@ log = logging.getLogger(__name__)
 
 class Data(NamedTuple):
     training: Dataset
-    validation: Dataset
+    validation: Validation
     digest: str
 
 
-def open_data(data: PathLike, views: int, crop: int, seed: int) -> Data:
+def open_data(data: PathLike, views: int, recipe: Recipe, workers: int = 0) -> Data:
     if data == SYNTHETIC:
-        side = max(_SYNTHETIC_SIDE, crop + _ROOM_FOR_CROPS)
-        validation = SyntheticScenes.for_validation(views, _SYNTHETIC_SIDE)
-        return Data(SyntheticScenes(seed, views, side), validation, SYNTHETIC)
+        side = max(_SYNTHETIC_SIDE, recipe.crop + _ROOM_FOR_CROPS)
+        stream = SyntheticScenes(recipe.seed, views, side, recipe.pixels_a_step, workers)
+        return Data(stream, validation_scenes(views), SYNTHETIC)
     root = Path(data)
     sets, held = [], []
     for folders in _split(root):
         masks = [_mask_file(root, folder) for folder in folders]
         scenes = [_scene(folder, mask, views) for folder, mask in zip(folders, masks, strict=True)]
-        sets.append(StoredScenes(scenes, [_MASKED_ODDS if mask else 1 for mask in masks]))
+        sets.append((scenes, [_MASKED_ODDS if mask else 1 for mask in masks]))
         held += [array for s in scenes for array in (s.views, s.disparity[s.reference])]
         log.info("%d scenes, %d of them with masks", len(scenes), sum(map(bool, masks)))
-    return Data(sets[0], sets[1], digest(held))
+    return Data(StoredScenes(*sets[0]), {"all": sets[1][0]}, digest(held))
 
 
 def _split(root: Path) -> tuple[list[Path], list[Path]]:

@@ -31,7 +31,6 @@ class EpinetTask:
     views: int
     crop: int
     as_in_paper: bool
-    favours_clear: bool = False  # show fewer of the patches whose detail drowns in noise
     # Penalise mottle, and show the frame's edge. A network that cannot yet match learns slower so.
     polishing: bool = False
 
@@ -42,7 +41,7 @@ class EpinetTask:
             if patch is None:
                 continue
             label = patch.label()
-            if self.favours_clear and random.random() > _chance(patch, label):
+            if not self.as_in_paper and random.random() > _chance(patch, label):
                 continue
             label = label[BORDER:-BORDER, BORDER:-BORDER]
             if self._teaches(patch, label):
@@ -94,7 +93,7 @@ def _gradient_matching(error: Tensor, known: Tensor) -> Tensor:
 
 
 def _chance(patch: Patch, label: Array) -> float:
-    """Of being shown: it rises with how well fine detail matches in the next view."""
+    """Of being shown: it is low where fine detail drowns in noise, and so matches badly."""
     centre, beside = (
         grey - cv2.blur(grey, (5, 5)) for grey in patch.greys(np.array([(0, 0), (0, 1)]))
     )

@@ -2,12 +2,14 @@
 
 import dataclasses
 import logging
+import math
 import time
 from pathlib import Path
 
 import numpy as np
 from tensorboard.summary import Writer
 
+from epilf.backend.devices import choose_precision, has_gpu
 from epilf.disparity.checkpoint import (
     Checkpoint,
     assign,
@@ -16,20 +18,26 @@ from epilf.disparity.checkpoint import (
     write_checkpoint,
 )
 from epilf.disparity.epinet.blocks import with_standard_kernels
+from epilf.disparity.estimators import load_estimator
 from epilf.disparity.options import DEFAULT, stack_length
 from epilf.disparity.presets import BEST_NAME, find_checkpoint, locate
 from epilf.disparity.spec import Spec
 from epilf.io import atomic, lock
 from epilf.io.digest import digest
+from epilf.process import core_count
 from epilf.progress import progress_bar
 from epilf.training.data import open_data
+from epilf.training.datasets import Validation
 from epilf.training.folder import HISTORY_NAME, LATEST_NAME, LOGS_NAME, earlier_run, resumable
 from epilf.training.options import RecipeOptions, Training
 from epilf.training.recipes import Recipe
 from epilf.training.starts import start_near_identity, widened
 from epilf.training.trainer import Trainer
+from epilf.training.validation import TYPICAL, validate
 
 Row = dict[str, float]
+
+_CORES_A_WORKER = 6  # on a CPU, drawing is about a sixth of the work
 
 log = logging.getLogger(__name__)
 
@@ -48,15 +56,20 @@ def fit(options: Training) -> list[Row]:
     base = start.spec if start else Spec(input_scaling=recipe.recipe == "fast" and model != DEFAULT)
     length = stack_length(options.views) if options.views else base.views
     filters = base.filters if options.filters is None else options.filters
-    spec = Spec(model, length, filters, base.input_scaling)
+    spec = Spec(model, length, filters, base.input_scaling, base.revision)
     binding = {"model": model, "views": length, "filters": spec.filters, **recipe.binding}
     resumable(folder, binding, inputs, options.overwrite)  # before the slow steps, and the lock
-    scenes = open_data(data, spec.views, recipe.crop, recipe.seed)
+    spare_cores = core_count() - 1 if has_gpu() else core_count() // _CORES_A_WORKER
+    workers = spare_cores if options.workers is None else options.workers
+    scenes = open_data(data, spec.views, recipe, workers)
     binding |= {"data": scenes.digest, "init": start and digest(list(start.arrays.values()))}
 
     with lock.held(folder):
         earlier = resumable(folder, binding, inputs, options.overwrite)
-        trainer = Trainer(spec, recipe, scenes.training, scenes.validation)
+        spec = earlier.spec if earlier else spec  # which may be of an earlier revision
+        is_exact = options.precision == "auto" and not (model == DEFAULT or spec.input_scaling)
+        precision = "float32" if is_exact else choose_precision(options.precision)
+        trainer = Trainer(spec, recipe, scenes.training, precision, workers)
         random = np.random.default_rng(recipe.seed)
         if earlier:
             trainer.restore(earlier.arrays, f"{folder / LATEST_NAME}: is damaged")
@@ -72,11 +85,18 @@ def fit(options: Training) -> list[Row]:
         history = earlier.notes["history"] if earlier else []
         notes = {"settings": dataclasses.asdict(recipe), "binding": binding, "history": history}
         notes |= {"data": str(data), "init": init and str(init)}
-        _run(trainer, recipe, Checkpoint(spec, {}, notes), folder, options.progress)
+        _run(trainer, recipe, Checkpoint(spec, {}, notes), scenes.validation, options)
     return history
 
 
-def _run(trainer: Trainer, recipe: Recipe, record: Checkpoint, folder: Path, shown: bool) -> None:
+def _run(
+    trainer: Trainer, recipe: Recipe, record: Checkpoint, scenes: Validation, options: Training
+) -> None:
+    folder, shown, estimator = (
+        Path(options.output),
+        options.progress,
+        load_estimator(trainer.network),
+    )
     history: list[Row] = record.notes["history"]
     started = time.monotonic() - (history[-1]["seconds"] if history else 0)
 
@@ -89,16 +109,16 @@ def _run(trainer: Trainer, recipe: Recipe, record: Checkpoint, folder: Path, sho
         while trainer.step < recipe.steps:
             until = min(recipe.steps, trainer.step + recipe.validate_every)
             row = {"learning_rate": trainer.learning_rate, "loss": trainer.fit(until, advance)}
-            row |= trainer.validate()
+            row |= validate(estimator, scenes)
             for name, value in row.items():
                 logs.add_scalar(name, value, until)
             logs.flush()
-            is_best = all(row["mae"] < before["mae"] for before in history)
+            is_best = all(row[TYPICAL] < before.get(TYPICAL, math.inf) for before in history)
             history.append({"step": until, "seconds": round(time.monotonic() - started, 1), **row})
             if is_best:
                 weights = values_of(named_weights(trainer.network))
                 write_checkpoint(folder / BEST_NAME, record._replace(arrays=weights))
             save_latest()
             atomic.write_json(folder / HISTORY_NAME, history)
-            log.info("Step %d: loss %.4f, validation error %.4f", until, row["loss"], row["mae"])
+            log.info("Step %d: loss %.4f, validation error %.4f", until, row["loss"], row[TYPICAL])
     logs.close()

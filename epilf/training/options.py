@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from epilf.backend.devices import Precision
 from epilf.disparity.options import DEFAULT, ModelGrid, OwnBlock
 from epilf.options import File, Options, Showing, Writing
 
@@ -31,7 +32,26 @@ class RecipeOptions(Options):
     )
 
 
-class Training(RecipeOptions, OwnBlock, Writing, Showing):
+class Hardware(Options):
+    precision: Precision = Field(
+        default="auto", description="of the features; auto is the quicker, in the fast recipe"
+    )
+    workers: int | None = Field(
+        default=None,
+        ge=0,
+        le=256,
+        description="processes that draw scenes (default: the cores that training leaves free)",
+    )
+
+
+class Size(Options):
+    views: ModelGrid | None = Field(default=None, description="3x3, 5x5, 7x7 or 9x9 (default 9x9)")
+    filters: int | None = Field(
+        default=None, description="in each of an EPINET's streams (default 70)"
+    )
+
+
+class Training(Size, RecipeOptions, Hardware, OwnBlock, Writing, Showing):
     model: str | None = Field(
         default=None,
         kw_only=False,
@@ -44,10 +64,6 @@ class Training(RecipeOptions, OwnBlock, Writing, Showing):
         default=SYNTHETIC, kw_only=False, description="synthetic, or a folder of scenes"
     )
     init: File | None = Field(default=None, description="a preset or a checkpoint to fine-tune")
-    views: ModelGrid | None = Field(default=None, description="3x3, 5x5, 7x7 or 9x9 (default 9x9)")
-    filters: int | None = Field(
-        default=None, description="in each of an EPINET's streams (default 70)"
-    )
 
     def idle(self) -> Mapping[str, str]:
         is_default = self.model == DEFAULT or not (self.model or self.block)

@@ -71,12 +71,11 @@ class Recipe:
         free = ("steps", "validate_every", "fine_tuning")  # the last follows from --init
         return {name: value for name, value in dataclasses.asdict(self).items() if name not in free}
 
-    def task(self, spec: Spec, validating: bool = False) -> Task:
+    def task(self, spec: Spec) -> Task:
         if spec.name == DEFAULT:
             return SweepTask(self.crop)
-        as_in_paper = self.recipe == "paper"
-        fast = not (as_in_paper or validating)
-        return EpinetTask(spec.views, self.crop, as_in_paper, fast, fast and self.fine_tuning)
+        fast = self.recipe == "fast"
+        return EpinetTask(spec.views, self.crop, not fast, fast and self.fine_tuning)
 
     def optimizer(self) -> keras.optimizers.Optimizer:
         schedules, rate = keras.optimizers.schedules, self.learning_rate

@@ -1,4 +1,4 @@
-"""The fit loop. It runs on Keras's TensorFlow and JAX backends, on one device or several."""
+"""The fit loop. It runs on any of Keras's backends, and with TensorFlow on several devices."""
 
 import contextlib
 import functools
@@ -9,10 +9,10 @@ import keras
 import numpy as np
 
 from epilf.backend.framework import Tensor
+from epilf.backend.layers import compute_in
 from epilf.disparity.checkpoint import assign, named_weights, values_of
 from epilf.disparity.spec import Spec
 from epilf.errors import DivergedError, SettingError
-from epilf.geometry.visibility import HOLE
 from epilf.lightfield import Array
 from epilf.progress import Advance
 from epilf.training.datasets import Dataset
@@ -20,20 +20,20 @@ from epilf.training.recipes import Recipe, Task
 
 Batch = dict[str, Array]
 
-_VALIDATION_BATCHES = 12
+_MOST_THREADS = 4  # more would wait for the interpreter
 
 
 def draw_batch(task: Task, recipe: Recipe, scenes: Dataset, step: int) -> Batch:
     """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
     random = np.random.default_rng((recipe.seed, step))
-    draw = functools.partial(scenes.draw, random, step * recipe.pixels_a_step)
+    draw = functools.partial(scenes.draw, random, step)
     examples = [task.example(random, draw) for _ in range(recipe.batch_size)]
     return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
 
 
 class _Batches(keras.utils.PyDataset):
-    def __init__(self, make: Callable[[int], Batch], steps: range) -> None:
-        super().__init__()
+    def __init__(self, make: Callable[[int], Batch], steps: range, workers: int) -> None:
+        super().__init__(workers=min(1 + workers, _MOST_THREADS))
         self._make, self._steps = make, steps
 
     def __len__(self) -> int:
@@ -56,23 +56,28 @@ class _Objective(keras.Model):
 
 
 class Trainer:
-    def __init__(self, spec: Spec, recipe: Recipe, training: Dataset, validation: Dataset) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        recipe: Recipe,
+        scenes: Dataset,
+        precision: str = "float32",
+        workers: int = 0,
+    ) -> None:
+        """With `workers`, threads cut several batches at once."""
         scope, replicas = _devices()
         if recipe.batch_size % replicas:
             raise SettingError(f"--batch_size must be a multiple of the {replicas} devices")
         keras.utils.set_random_seed(recipe.seed)
         with scope:
             self.network = spec.build()
+            compute_in(self.network, precision, spec.exact_layers)
             self._objective = _Objective(self.network, recipe.task(spec))
             self._optimizer = recipe.optimizer()
             self._optimizer.build(self.network.trainable_weights)
             self._objective.compile(self._optimizer)
-        self._batch = functools.partial(draw_batch, recipe.task(spec), recipe, training)
-        # The same patches whatever the recipe, so that validation errors compare.
-        fixed = Recipe.parse(spec.name)
-        fixed = Recipe.parse(spec.name, batch_size=math.lcm(fixed.batch_size, replicas))
-        task = fixed.task(spec, validating=True)
-        self._validation = functools.cache(functools.partial(draw_batch, task, fixed, validation))
+        self._batch = functools.partial(draw_batch, recipe.task(spec), recipe, scenes)
+        self._workers = workers
 
     @property
     def step(self) -> int:
@@ -94,23 +99,12 @@ class Trainer:
         callbacks = [
             keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: advance(1))
         ]
-        batches = _Batches(self._batch, range(self.step, until))
+        batches = _Batches(self._batch, range(self.step, until), self._workers)
         history = self._objective.fit(batches, shuffle=False, verbose=0, callbacks=callbacks)
         loss = float(history.history["loss"][0])
         if not (math.isfinite(loss) and all(np.isfinite(a).all() for a in self.state().values())):
             raise DivergedError(f"the loss is not finite by step {until}; lower --learning_rate")
         return loss
-
-    def validate(self) -> dict[str, float]:
-        steps = range(_VALIDATION_BATCHES)
-        disparity = self._objective.predict(_Batches(self._validation, steps), verbose=0)
-        label = np.concatenate([self._validation(step)["label"] for step in steps])
-        error = np.abs(disparity - label)[label > HOLE].astype(np.float64)
-        return {
-            "mae": float(error.mean()),
-            "mse_x100": float(100 * np.square(error).mean()),
-            "badpix_0.07": float(100 * (error > 0.07).mean()),
-        }
 
     def _variables(self) -> dict[str, keras.Variable]:
         kept = {f"optimizer/{i}": v for i, v in enumerate(self._optimizer.variables)}

@@ -4,7 +4,7 @@ from keras import ops
 
 from epilf.backend.framework import Tensor
 from epilf.backend.image_ops import slopes, smoothed
-from epilf.backend.shortcuts import gather
+from epilf.backend.shortcuts import as_index, gather
 from epilf.disparity.sweep.rays import GROUP
 
 OUTSIDE = -100.0  # the grey beyond the frame: it matches nothing, like an occluder
@@ -34,12 +34,11 @@ class CostVolume:
             around = flat[: -2 * reach] + flat[2 * reach :] + across
             flat, start = flat[reach:-reach] - around / 4, start - reach
         self._flat = flat
-        self._starts = start + height * width * ops.reshape(
-            ops.arange(batch * count, dtype="int32"), (batch, 1, 1, count)
-        )
+        order = ops.reshape(ops.arange(batch * count, dtype="int32"), (batch, 1, 1, count))
+        self._starts = as_index(start + height * width * order)
         rows, cols = (ops.arange(side, dtype="int32") for side in size)
-        self._pixels = (rows[:, None] * width + cols)[None, :, :, None]
-        self._strides = (geometry[..., 0] * width + geometry[..., 1])[:, None, None]
+        self._pixels = (as_index(rows * width)[:, None] + as_index(cols))[None, :, :, None]
+        self._strides = as_index(geometry[..., 0] * width + geometry[..., 1])[:, None, None]
         self._counts = ops.cast(geometry[..., 2], "float32")[:, None, None]
         self._steps = ops.cast(geometry[..., :2] * geometry[..., 2:], "float32")
 
@@ -48,7 +47,7 @@ class CostVolume:
         pairs = self._flat[:-1] + self._flat[1:]
         cells = (pairs[: -self._width] + pairs[self._width :]) / 4
         pixels = self._pixels[:, ::2, ::2]
-        shifts = ops.cast(ops.round(levels[:, :, None, None] * self._counts), "int32")
+        shifts = as_index(ops.round(levels[:, :, None, None] * self._counts))
         starts = self._starts[..., 1:] - shifts * self._strides
         samples = gather(cells, pixels[:, None] + starts[:, :, None])
         return matching_cost(samples - gather(cells, pixels + self._starts[..., :1])[:, None])
@@ -58,7 +57,7 @@ class CostVolume:
         reference = gather(self._flat, self._pixels + self._starts[..., :1])
         shift = disparity * self._counts
         whole = ops.floor(shift)
-        index = self._pixels + self._starts[..., 1:] - ops.cast(whole, "int32") * self._strides
+        index = self._pixels + self._starts[..., 1:] - as_index(whole) * self._strides
         before, after = gather(self._flat, index), gather(self._flat, index - self._strides)
         difference = before + (shift - whole) * (after - before) - reference
 

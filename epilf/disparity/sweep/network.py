@@ -35,7 +35,6 @@ SIZE_MULTIPLE = 16
 OVERSHOOT = 1.0  # units beyond the end levels that the views are sampled at
 # The first has no rivals, unbounded corrections, and one conv at full size in a pass, not two.
 REVISIONS = (1, 2)
-OUTPUT_LAYERS = ("sweep_out", "choose_out", "polish_out")
 
 _PROPAGATION_GAPS = (8, 4, 2, 1)
 _ONE_SURFACE = 0.6  # levels
