@@ -56,22 +56,19 @@ def set_framework_defaults() -> None:
 @functools.cache
 def start_keras() -> str:
     """On whichever framework the user has chosen, whose name it gives."""
+    if (asked := os.environ.get("KERAS_BACKEND")) and asked not in _REMEDIES:
+        raise SettingError(f"KERAS_BACKEND is {asked!r}, but must be tensorflow, jax or torch")
     try:
         with native_stderr_hidden():
             import keras
 
-            name, found = keras.backend.backend(), nvidia_gpus()
-            is_unused = name in _REMEDIES and found and not has_gpu()
+            name, is_unused = keras.backend.backend(), nvidia_gpus() and not has_gpu()
     except ModuleNotFoundError as error:
         if error.name not in ("jax", "torch"):
             raise
         raise SettingError(
             f"Keras is set to run on {error.name}: install epilf with its extra, [{error.name}]"
         ) from error
-    except ValueError as error:
-        raise SettingError(f"KERAS_BACKEND must be tensorflow, jax or torch: {error}") from error
-    if name not in _REMEDIES:
-        raise SettingError(f"KERAS_BACKEND is {name}, but must be tensorflow, jax or torch")
     if is_unused:
         remedy = _REMEDIES[name]
         if sys.platform == "win32" and name != "torch":
