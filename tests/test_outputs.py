@@ -62,7 +62,8 @@ def test_every_command_that_writes_is_tested_here(scripts):
     writing = {
         name for name in COMMANDS if "overwrite" in schema_of(scripts[name].job).model_fields
     }
-    assert writing == {line.split()[0] for line, _ in WRITERS.values()}
+    # test_training.py has the contest, which takes too long to repeat.
+    assert writing - {"contest"} == {line.split()[0] for line, _ in WRITERS.values()}
     assert COMMANDS.keys() - writing == {"info", "consistency", "flops", "bench"}
 
 

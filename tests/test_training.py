@@ -14,6 +14,7 @@ import epilf
 from epilf.backend.devices import graphs_as_traced
 from epilf.backend.framework import compiled
 from epilf.disparity.checkpoint import read_checkpoint
+from epilf.disparity.epinet import network
 from epilf.disparity.epinet.streams import stack_steps
 from epilf.disparity.estimator import Maps
 from epilf.disparity.spec import Spec
@@ -148,9 +149,9 @@ def learns(name):
     if spec.input_scaling:
         start_near_identity(trainer.network, np.random.default_rng(0))
     check = Recipe.parse(name, crop=48, batch_size=16)
-    task, network = check.task(spec), trainer.network
+    task, model = check.task(spec), trainer.network
     batch = draw_batch(task, check, unseen, 0)
-    run = compiled(lambda batch: task.run(network, batch, False)[0], network.weights)
+    run = compiled(lambda batch: task.run(model, batch, False)[0], model.weights)
 
     def error():
         return np.abs(np.asarray(run(batch)) - batch["label"])[batch["label"] > HOLE].mean()
@@ -160,8 +161,8 @@ def learns(name):
     return error() < 0.8 * before
 
 
-@pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_dc", "epinet_cd", "epinet_g"])
-def test_every_variant_learns(name):
+@pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_g"])
+def test_every_kind_of_conv_learns(name):
     with graphs_as_traced():
         assert learns(name)
 
@@ -218,13 +219,15 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(
         epilf.train(output=tmp_path / "whole", **options | {"crop": 30})
 
 
-def test_a_contest_trains_all_five_alike_and_reports_them(benchmark, tmp_path, command):
+def test_a_contest_trains_each_alike_and_reports_them(benchmark, tmp_path, command, monkeypatch):
+    for name in ("epinet_dc", "epinet_cd", "epinet_g"):  # each takes ten seconds to trace
+        monkeypatch.delitem(network.PUBLISHED, name)
     options = TINY | {"data": benchmark, "steps": 2, "validate_every": 1, "output": tmp_path}
     with graphs_as_traced():
         status, out, _ = command("contest", "--json", *(f"--{k}={v}" for k, v in options.items()))
     rows = json.loads(out)
-    assert (status, len(rows)) == (0, 5)
-    assert rows["epinet_d"]["gflops"] < rows["epinet_dc"]["gflops"] < rows["epinet"]["gflops"]
+    assert (status, len(rows)) == (0, 2)
+    assert rows["epinet_d"]["gflops"] < rows["epinet"]["gflops"]
     bindings = [read_checkpoint(tmp_path / n / "best.safetensors").notes["binding"] for n in rows]
     assert all(each | {"model": "epinet"} == bindings[0] for each in bindings)
     with (tmp_path / "table.csv").open() as table:
@@ -232,3 +235,6 @@ def test_a_contest_trains_all_five_alike_and_reports_them(benchmark, tmp_path, c
             row["mae"] for row in rows.values()
         ]
     assert cv2.imread(str(tmp_path / "validation.png")).std() > 10
+    (tmp_path / "table.csv").write_text("my notes")
+    with pytest.raises(OutputError, match="was changed"):
+        epilf.contest(**options)

@@ -29,7 +29,7 @@ _DEFAULTS = {
     "TF_CPU_ALLOCATOR_USE_BFC": "true",
 }
 # One trace for each size of image is by design, and the profiler calls its own old code.
-_NOISE = re.compile("retracing|flops_registry")
+_NOISE = re.compile("retracing|tensor_shape_from_node_def_name")
 _FIRST_WITH_BFLOAT16 = 8  # NVIDIA's compute capability
 _TORCH_REMEDY = "install PyTorch's build for CUDA, from pytorch.org"
 _REMEDIES = {

@@ -141,7 +141,9 @@ class Painter:
         wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
         steering = Steering.of(self._view, (height, width), margins, wanted)
         unsteered = steering._replace(gain=ops.zeros(()))
-        weights = tensors([self._job.settings.style_weight / STYLE_WEIGHT, float(shared.hold)])
+        weights = tensors(
+            np.array([self._job.settings.style_weight / STYLE_WEIGHT, shared.hold], np.float32)
+        )
         for step in range(shared.steps):
             if step % _STEPS_A_MATCHING == 0:  # half-way to the guide, so that strokes follow forms
                 seen = ops.clip(ops.transpose(current + goal, (1, 2, 0)) / 2, 0, 255)
