@@ -137,6 +137,7 @@ class SweepNet(keras.Model):
         choice = self._choose_out(features)
         # Unbounded, both corrections learn to reach the likelier surface, and the other is lost.
         correction = ops.tanh(choice[..., :2]) if self._revised else choice[..., :2]
+        outputs |= {"tried": pair, "corrections": choice[..., :2]}
         nearness, pair = 4 * choice[..., 2:], pair + 0.5 * unit * correction
         outputs |= {"pair": pair, "nearness": nearness}
 
