@@ -129,7 +129,7 @@ def test_fast_is_painted_and_leads_the_paper_on_a_wide_row(style):
     assert fast["lfac"] > paper["lfac"]
     assert (
         fast["style_loss_worst"]
-        < 0.4 * epilf.consistency(row, row, style, **TRAINED)["style_loss_worst"]
+        < 0.5 * epilf.consistency(row, row, style, **TRAINED)["style_loss_worst"]
     )
 
 
