@@ -26,9 +26,9 @@ def estimate(estimator: Estimator, lightfield: LightField, view: View) -> Maps:
     present[tuple(np.transpose(used))] = True
     even = dataclasses.replace(lightfield, present=present, cameras={})
     for _ in range(_ROUNDS):
-        disparity = estimator.estimate(even, view).most_likely / np.float32(spacing)
+        found = estimator.estimate(even, view).most_likely / np.float32(spacing)
         # An outline's pixels hold some of the nearer surface, and must move with it.
-        disparity = cv2.dilate(disparity, np.ones((3, 3), np.uint8))
+        disparity = cv2.dilate(found, np.ones((3, 3), np.uint8))
         surfaces, views = Surfaces.from_maps({(0, 0): disparity}, (0, 0)), np.zeros_like(even.views)
         for each, step, actual in zip(used, spacing * np.array(steps), real, strict=True):
             flow = parallax(surfaces.disparity(tuple(step)), tuple(actual - step))
