@@ -1,7 +1,6 @@
 """This process's cores, and its standard streams below Python."""
 
 import contextlib
-import multiprocessing
 import os
 import sys
 import threading
@@ -26,17 +25,6 @@ def native_stderr_hidden() -> Iterator[None]:
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def end_with_parent() -> None:
-    """For a worker process, which would otherwise outlive a command that is killed."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import signal
 from types import SimpleNamespace
 
@@ -18,7 +19,7 @@ from epilf.disparity.epinet import network
 from epilf.disparity.epinet.streams import stack_steps
 from epilf.disparity.estimator import Maps
 from epilf.disparity.spec import Spec
-from epilf.errors import OutputError
+from epilf.errors import InputError, OutputError, SettingError
 from epilf.geometry.visibility import HOLE
 from epilf.geometry.warp import parallax, warp
 from epilf.synthetic.scenes import Traits, scene
@@ -86,6 +87,29 @@ def test_the_benchmark_is_split_and_masked_as_the_paper_does(benchmark):
     batch = draw_batch(recipe.task(Spec("epinet", 3)), recipe, data.training, 0)
     assert batch["stacks"].shape == (16, 4, 25, 25, 3)
     assert batch["label"].min() > HOLE
+
+
+def test_a_mask_that_hides_the_whole_scene_is_refused(benchmark, tmp_path):
+    root = shutil.copytree(benchmark, tmp_path / "copy")
+    mask = root / "training" / "dino" / "input_Cam040_invalid_ver2.png"
+    cv2.imwrite(str(mask), np.full((80, 80, 4), 255, np.uint8))
+    with pytest.raises(InputError, match=r"invalid_ver2\.png: hides the whole scene"):
+        open_data(root, 3, Recipe.parse("epinet"))
+
+
+def test_a_frozen_sweep_is_all_that_training_leaves_alone():
+    recipe = Recipe.parse("default", freeze_sweep=True)
+    network = Trainer(Spec(), recipe, StoredScenes([SCENE], [1])).network
+    inputs = Spec().example(32)
+    inputs["views"] += np.random.default_rng(0).uniform(0, 255, inputs["views"].shape).astype("f4")
+    before = network(inputs)
+    for weight in network.trainable_weights:
+        weight.assign_add(np.full(weight.shape, 0.01, np.float32))
+    after = network(inputs)
+    np.testing.assert_array_equal(before["level_scores"], after["level_scores"])
+    assert not np.allclose(before["disparity"], after["disparity"])
+    with pytest.raises(SettingError, match="--freeze_sweep does nothing without --init"):
+        epilf.train(freeze_sweep=True)
 
 
 def test_workers_change_nothing_in_the_batches():

@@ -8,12 +8,12 @@ import math
 import sys
 
 from epilf.commands.script import Script
-from epilf.training.options import Training
+from epilf.training.options import TYPICAL, Training
 from epilf.training.run import train
 
 
 def summary(history: list[dict[str, float]], options: Training) -> dict[str, object]:
-    best = min(history, key=lambda row: row.get("typical_mae", math.inf))
+    best = min(history, key=lambda row: row.get(TYPICAL, math.inf))
     return {"output": options.output, "steps": history[-1]["step"], "best": best}
 
 

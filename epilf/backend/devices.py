@@ -84,13 +84,16 @@ def require_tensorflow(purpose: str) -> None:
 
 def nvidia_gpus() -> list[str]:
     """Those that the driver has and the user has not hidden, as `VISIBLE_GPUS` would name them."""
-    if not (program := shutil.which("nvidia-smi")):
-        return []
-    line = [program, "--query-gpu=uuid", "--format=csv,noheader"]
-    listing = subprocess.run(line, capture_output=True, text=True, check=False)
-    found = listing.stdout.split() if listing.returncode == 0 else []
+    found = _listed_by(program) if (program := shutil.which("nvidia-smi")) else []
     chosen = os.environ.get(VISIBLE_GPUS, ",".join(found)).split(",")
     return [name for name in map(str.strip, chosen) if found and name not in ("", "-1")]
+
+
+@functools.cache
+def _listed_by(program: str) -> list[str]:
+    line = [program, "--query-gpu=uuid", "--format=csv,noheader"]
+    listing = subprocess.run(line, capture_output=True, text=True, check=False)
+    return listing.stdout.split() if listing.returncode == 0 else []
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import queue
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
@@ -17,7 +18,6 @@ from epilf.backend.devices import VISIBLE_GPUS, nvidia_gpus
 from epilf.batches.job import Outcome, failure, run_job
 from epilf.batches.job_file import BatchJob
 from epilf.errors import SettingError
-from epilf.process import end_with_parent
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -129,4 +129,11 @@ def _client(address: str) -> "Client":
 def _start_worker(gpu: str | None) -> None:
     if gpu:
         os.environ[VISIBLE_GPUS] = gpu
-    end_with_parent()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """Or a worker would outlive a command that is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

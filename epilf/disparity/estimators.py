@@ -8,7 +8,7 @@ from pathlib import Path
 
 import keras
 
-from epilf.backend.devices import Precision, choose_precision, has_gpu
+from epilf.backend.devices import Precision, has_gpu
 from epilf.backend.layers import compute_in
 from epilf.disparity.checkpoint import Checkpoint
 from epilf.disparity.epinet.estimator import EpinetEstimator
@@ -46,11 +46,9 @@ def load_estimator(model: ModelLike = DEFAULT, precision: Precision = "auto") ->
     file = locate(model)
     path, modified = str(model) if model in names() else file.resolve(), file.stat().st_mtime_ns
     spec = _checkpoint(path, modified).spec
-    # On a CPU the default model gains under a tenth from bfloat16. Unscaled, an EPINET's
-    # differences between views are about as small as its rounding.
-    if precision == "auto" and not (has_gpu() if spec.name == DEFAULT else spec.input_scaling):
-        precision = "float32"
-    return _of_file(path, modified, choose_precision(precision), VARIANTS.get(spec.name))
+    if precision == "auto" and spec.name == DEFAULT and not has_gpu():
+        precision = "float32"  # bfloat16 would gain it under a tenth
+    return _of_file(path, modified, spec.precision(precision), VARIANTS.get(spec.name))
 
 
 def surface_disparity(lightfield: LightField, view: View) -> Array:

@@ -8,6 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from epilf.backend.devices import Precision, choose_precision
 from epilf.disparity.epinet.blocks import Block, Conv, standard
 from epilf.disparity.epinet.network import (
     BORDER,
@@ -58,6 +59,11 @@ class Spec:
         if self.name == DEFAULT:
             return ["sweep_out", "choose_out", "polish_out"]
         return ["head_conv2", *(f"{line}_scaling" for line in STREAMS)]
+
+    def precision(self, requested: Precision) -> Precision:
+        """Unscaled, an EPINET's differences between views are as small as bfloat16's rounding."""
+        is_delicate = self.name != DEFAULT and not self.input_scaling
+        return "float32" if requested == "auto" and is_delicate else choose_precision(requested)
 
     def example(self, side: int) -> object:
         """Blank inputs for the network, for views of that many pixels a side."""

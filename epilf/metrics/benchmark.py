@@ -20,7 +20,7 @@ def scored(values: Array, border: int = BORDER) -> Array:
 
 
 def mse_x100(disparity: Array, truth: Array) -> float:
-    return _mse_x100(scored(disparity - truth))
+    return mse_x100_of(scored(disparity - truth))
 
 
 def benchmark_scores(
@@ -28,21 +28,21 @@ def benchmark_scores(
 ) -> Scores:
     """A pixel that is not finite counts as bad, and a score that it makes infinite is None."""
     errors = np.nan_to_num(np.abs(scored(disparity - truth, border)), nan=np.inf, posinf=np.inf)
-    scores = {"mse_x100": _mse_x100(errors)}
-    scores |= {f"badpix_{limit}": _badpix(errors, limit) for limit in THRESHOLDS}
+    scores = {"mse_x100": mse_x100_of(errors)}
+    scores |= {f"badpix_{limit}": badpix_of(errors, limit) for limit in THRESHOLDS}
     scores["q25"] = 100 * float(np.partition(errors, errors.size // 4, None)[errors.size // 4])
     for region, mask in regions.items():
         if (inside := errors[scored(mask, border)]).size:
-            scores[f"{region}_mse_x100"] = _mse_x100(inside)
-            scores[f"{region}_badpix_{THRESHOLDS[0]}"] = _badpix(inside, THRESHOLDS[0])
+            scores[f"{region}_mse_x100"] = mse_x100_of(inside)
+            scores[f"{region}_badpix_{THRESHOLDS[0]}"] = badpix_of(inside, THRESHOLDS[0])
     return {name: value if math.isfinite(value) else None for name, value in scores.items()}
 
 
-def _mse_x100(errors: Array) -> float:
+def mse_x100_of(errors: Array) -> float:
     """The MSE of Hassan et al., after Honauer et al.: 100 x the mean of the squared errors."""
     return 100 * float(np.square(errors, dtype=np.float64).mean())
 
 
-def _badpix(errors: Array, limit: float) -> float:
+def badpix_of(errors: Array, limit: float) -> float:
     """The BadPix of Hassan et al., after Honauer et al.: the percentage of errors over `limit`."""
     return 100 * float((errors > limit).mean())

@@ -1,20 +1,26 @@
 """What every method is given: the views, the styles, the network and the settings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+import cachetools
 import numpy as np
 
 from epilf.backend.framework import Tensor
 from epilf.errors import DivergedError
 from epilf.geometry.resample import Size, to_grey
+from epilf.io.digest import digest
 from epilf.lightfield import Array, LightField, View, to_uint8
 from epilf.perceptual.gram import blended, fit_style, style_grams
 from epilf.perceptual.vgg import Backbone, Extractor
 from epilf.style.settings import Painting
 
+Features = TypeVar("Features")
+
 _NOISE_GREY_LEVELS = 32
+_KEPT_STYLES = 8  # up to 25 MB each
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Job:
         """The blended Gram matrices of the styles, for views of this size."""
         scale = self.settings.style_scale
         fitted = (self.paintable(fit_style(style, size, scale)) for style in self.styles)
-        each = [style_grams(self.extract, style) for style in fitted]
+        each = [_kept_grams(self.extract, style) for style in fitted]
         return blended(each, self.settings.shares(len(each)))
 
     def random(self, view: View) -> np.random.Generator:
@@ -54,6 +60,17 @@ class Job:
         """The uint8 view to give the user."""
         colours = self.settings.original_colors
         return to_uint8(recoloured(paint, self.lightfield, view) if colours else paint)
+
+
+def kept_by_style(
+    features_of: Callable[[Extractor, Array], Features],
+) -> Callable[[Extractor, Array], Features]:
+    """So that the jobs of a batch share what VGG makes of a style."""
+    kept = cachetools.LRUCache[object, Features](_KEPT_STYLES)
+    return cachetools.cached(kept, lambda extract, style: (extract, digest([style])))(features_of)
+
+
+_kept_grams = kept_by_style(style_grams)
 
 
 def recoloured(paint: Array, lightfield: LightField, view: View) -> Array:

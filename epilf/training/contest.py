@@ -10,11 +10,17 @@ from epilf.io import atomic
 from epilf.io.outputs import Output
 from epilf.io.tables import encode_table
 from epilf.options import File, Showing, Writing, job
-from epilf.training.options import SYNTHETIC, Hardware, RecipeOptions, Size, Training
+from epilf.training.options import (
+    MEANS,
+    SYNTHETIC,
+    TYPICAL,
+    Hardware,
+    RecipeOptions,
+    Size,
+    Training,
+)
 
 TABLE_NAME, FIGURE_NAME = "table.csv", "validation.png"
-
-_SCORES = ("mae", "mse_x100", "badpix_0.07", "typical_mae")
 
 
 class Contest(Size, RecipeOptions, Hardware, Writing, Showing):
@@ -48,7 +54,7 @@ def contest(options: Contest) -> dict[str, dict[str, float]]:
     }
     sizes = costs(Profiling(model=tuple(folder / name for name in PUBLISHED), time=True))
     rows = {
-        name: size | {key: history[-1][key] for key in ("step", *_SCORES)}
+        name: size | {key: history[-1][key] for key in ("step", *MEANS, TYPICAL)}
         for (name, history), size in zip(histories.items(), sizes.values(), strict=True)
     }
     lines = [{"model": name, **row} for name, row in rows.items()]

@@ -16,6 +16,7 @@ from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_stored
 from epilf.lightfield import LightField
+from epilf.metrics.benchmark import scored
 from epilf.training.datasets import (
     Dataset,
     StoredScenes,
@@ -87,5 +88,10 @@ def _scene(folder: Path, mask: Path | None, views: int) -> LightField:
     marks = read_stored(mask)
     if marks.shape != (*scene.size, 4):
         raise InputError(f"{mask}: a mask must have an alpha channel, and the views' size")
-    truth = np.where(cv2.extractChannel(marks, 3) > 0, HOLE, scene.disparity[centre])
+    hidden = cv2.extractChannel(marks, 3) > 0
+    if scored(hidden).all():
+        raise InputError(
+            f"{mask}: hides the whole scene; its alpha must be 0 where the truth holds"
+        )
+    truth = np.where(hidden, HOLE, scene.disparity[centre])
     return dataclasses.replace(scene, disparity={centre: truth})

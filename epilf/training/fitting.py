@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tensorboard.summary import Writer
 
-from epilf.backend.devices import choose_precision, has_gpu
+from epilf.backend.devices import has_gpu
 from epilf.disparity.checkpoint import (
     Checkpoint,
     assign,
@@ -29,11 +29,11 @@ from epilf.progress import progress_bar
 from epilf.training.data import open_data
 from epilf.training.datasets import Validation
 from epilf.training.folder import HISTORY_NAME, LATEST_NAME, LOGS_NAME, earlier_run, resumable
-from epilf.training.options import RecipeOptions, Training
+from epilf.training.options import TYPICAL, RecipeOptions, Training
 from epilf.training.recipes import Recipe
 from epilf.training.starts import start_near_identity, widened
 from epilf.training.trainer import Trainer
-from epilf.training.validation import TYPICAL, validate
+from epilf.training.validation import validate
 
 Row = dict[str, float]
 
@@ -47,6 +47,7 @@ def fit(options: Training) -> list[Row]:
     model = options.model or options.register_block() or DEFAULT
     options.require_block_used([model])
     inputs, given = [init and locate(init), options.block], options.given(RecipeOptions)
+    given["freeze_sweep"] = options.freeze_sweep
     # The usual rate depends on the steps, which a resumed run may raise.
     begun = earlier_run(folder, options.overwrite)
     if begun and begun.spec.name == model and not options.overwrite:
@@ -67,9 +68,7 @@ def fit(options: Training) -> list[Row]:
     with lock.held(folder):
         earlier = resumable(folder, binding, inputs, options.overwrite)
         spec = earlier.spec if earlier else spec  # which may be of an earlier revision
-        is_exact = options.precision == "auto" and not (model == DEFAULT or spec.input_scaling)
-        precision = "float32" if is_exact else choose_precision(options.precision)
-        trainer = Trainer(spec, recipe, scenes.training, precision, workers)
+        trainer = Trainer(spec, recipe, scenes.training, spec.precision(options.precision), workers)
         random = np.random.default_rng(recipe.seed)
         if earlier:
             trainer.restore(earlier.arrays, f"{folder / LATEST_NAME}: is damaged")

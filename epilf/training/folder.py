@@ -13,13 +13,15 @@ from epilf.io.outputs import Guard
 
 LATEST_NAME, HISTORY_NAME, LOGS_NAME = "latest.safetensors", "history.json", "logs"
 
+_UNLESS_STORED = {"freeze_sweep": False}
+
 
 def resumable(
     folder: Path, binding: Mapping[str, object], inputs: Iterable[object], overwrite: bool
 ) -> Checkpoint | None:
     """The run to go on from. Raises if the folder holds another, or files that are not its own."""
     latest = earlier_run(folder, overwrite)
-    for name, before in latest.notes["binding"].items() if latest else ():
+    for name, before in (_UNLESS_STORED | latest.notes["binding"]).items() if latest else ():
         if binding.get(name, before) != before:
             cause = f"other --{name}" if name in ("data", "init") else f"--{name}={before}"
             if not overwrite:

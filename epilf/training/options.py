@@ -10,6 +10,8 @@ from epilf.disparity.options import DEFAULT, ModelGrid, OwnBlock
 from epilf.options import File, Options, Showing, Writing
 
 SYNTHETIC = "synthetic"
+# The validation errors in each row of a run's history. The first chooses the best checkpoint.
+TYPICAL, MEANS = "typical_mae", ("mae", "mse_x100", "badpix_0.07")
 
 _MOST = 2**32 - 1
 
@@ -64,7 +66,13 @@ class Training(Size, RecipeOptions, Hardware, OwnBlock, Writing, Showing):
         default=SYNTHETIC, kw_only=False, description="synthetic, or a folder of scenes"
     )
     init: File | None = Field(default=None, description="a preset or a checkpoint to fine-tune")
+    freeze_sweep: bool = Field(
+        default=False, description="keep the default model's first pass as --init has it"
+    )
 
     def idle(self) -> Mapping[str, str]:
         is_default = self.model == DEFAULT or not (self.model or self.block)
-        return {"filters": "for the default model"} if is_default else {}
+        if not is_default:
+            return {"freeze_sweep": "for an EPINET"}
+        unfrozen = {} if self.init else {"freeze_sweep": "without --init"}
+        return {"filters": "for the default model"} | unfrozen

@@ -38,6 +38,7 @@ class Recipe:
     validate_every: int  # steps; a checkpoint is saved each time
     seed: int = 0
     fine_tuning: bool = False
+    freeze_sweep: bool = False
 
     @classmethod
     def parse(

@@ -72,6 +72,8 @@ class Trainer:
         with scope:
             self.network = spec.build()
             compute_in(self.network, precision, spec.exact_layers)
+            if recipe.freeze_sweep:
+                self.network.freeze_sweep()
             self._objective = _Objective(self.network, recipe.task(spec))
             self._optimizer = recipe.optimizer()
             self._optimizer.build(self.network.trainable_weights)

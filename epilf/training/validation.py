@@ -5,10 +5,9 @@ import numpy as np
 from epilf.disparity.estimator import Estimator
 from epilf.geometry.visibility import HOLE
 from epilf.lightfield import LightField
-from epilf.metrics.benchmark import scored
+from epilf.metrics.benchmark import THRESHOLDS, badpix_of, mse_x100_of, scored
 from epilf.training.datasets import Validation
-
-TYPICAL = "typical_mae"
+from epilf.training.options import MEANS, TYPICAL
 
 _LEAST_ERROR = 1e-4
 
@@ -20,7 +19,7 @@ def validate(estimator: Estimator, scenes: Validation) -> dict[str, float]:
     """
     scores = {kind: [_scores(estimator, scene) for scene in some] for kind, some in scenes.items()}
     every = [each for some in scores.values() for each in some]
-    row = dict(zip(("mae", "mse_x100", "badpix_0.07"), np.mean(every, 0).tolist(), strict=True))
+    row = dict(zip(MEANS, np.mean(every, 0).tolist(), strict=True))
     kinds = {f"{TYPICAL}_{kind}": some for kind, some in scores.items() if len(scores) > 1}
     for name, some in ({TYPICAL: every} | kinds).items():
         row[name] = float(np.exp(np.log(np.array(some)[:, 0] + _LEAST_ERROR).mean()))
@@ -29,5 +28,5 @@ def validate(estimator: Estimator, scenes: Validation) -> dict[str, float]:
 
 def _scores(estimator: Estimator, scene: LightField) -> tuple[float, float, float]:
     truth, disparity = scene.disparity[scene.reference], estimator.estimate(scene, scene.reference)
-    error = np.abs(scored(disparity.disparity - truth))[scored(truth) > HOLE].astype(np.float64)
-    return error.mean(), 100 * np.square(error).mean(), 100 * (error > 0.07).mean()
+    errors = np.abs(scored(disparity.disparity - truth))[scored(truth) > HOLE]
+    return errors.mean(dtype=float), mse_x100_of(errors), badpix_of(errors, THRESHOLDS[0])

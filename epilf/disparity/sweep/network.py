@@ -10,7 +10,7 @@ Inside, disparity is counted in `unit`s: one of them moves the outermost view by
 
 import keras
 import numpy as np
-from keras import layers, ops
+from keras import layers, ops, tree
 
 from epilf.backend.framework import Tensor
 from epilf.backend.image_ops import bordered, doubled, smoothed
@@ -84,24 +84,27 @@ class SweepNet(keras.Model):
 
     def build(self, shapes: object) -> None:
         """From each layer's input channels: a first call would take JAX seconds."""
-        channels = {
+        inputs: dict[layers.Layer, int | list[int]] = {
             self._layout: IDEAL_SLOTS.size,
             self._sweep_guide: 10,
-            self._sweep_narrow: 32,
-            self._choose_out: 24,
-            self._polish_out: 16,
-        }
-        blends = {
             self._sweep_in: [GROUP] * 2,
             self._choose_in: [*[GROUP] * 4, 23],
+            self._choose_out: 24,
             self._polish_in: [*[GROUP] * 4, 21, 24],
+            self._polish_out: 16,
+            self._sweep_narrow: 32,
         }
+        inputs |= dict.fromkeys(
+            (self._sweep_mixer, self._sweep_body, self._sweep_last, self._sweep_out), 16
+        )
+        inputs |= dict.fromkeys((self._choose_first, self._choose_body, self._choose_last), 32)
+        inputs |= dict.fromkeys((self._polish_first, self._polish_body, self._polish_last), 32)
         for layer in self.layers:
-            if layer in blends:
-                layer.build([(None, None, None, count) for count in blends[layer]])
-            else:
-                usual = 16 if layer.name.startswith("sweep") else 32
-                layer.build((None, None, None, channels.get(layer, usual)))
+            layer.build(tree.map_structure(lambda count: (None, None, None, count), inputs[layer]))
+
+    def freeze_sweep(self) -> None:
+        for layer in self.layers:
+            layer.trainable = not layer.name.startswith(("sweep", "layout"))
 
     def call(self, inputs: Tensors, coarse_only: bool = False) -> Tensors:
         """Gives the expected `disparity`, the `most_likely`, its `deviation`, and more."""
@@ -191,12 +194,17 @@ class SweepNet(keras.Model):
         return scores - ops.logsumexp(scores, 1, keepdims=True)
 
 
+def _around_best(scores: Tensor) -> Tensor:
+    """Marks the best level, along the second axis, and its neighbours."""
+    order = ops.arange(ops.shape(scores)[1], dtype="int32")
+    order = ops.reshape(order, (1, -1, *[1] * (scores.ndim - 2)))
+    return ops.abs(order - argmax(scores, 1)[:, None]) <= 1
+
+
 def _surfaces(scores: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
     """The far and near disparity, each from around its best level, and how sure they are."""
     chances = ops.exp(scores)
-    best = ops.cast(argmax(scores[..., :2], 1), "float32")[:, None]
-    order = ops.arange(ops.shape(levels)[1], dtype="float32")[None, :, None, None, None]
-    around = ops.cast(ops.abs(order - best) < 1.5, "float32")
+    around = ops.cast(_around_best(scores[..., :2]), "float32")
     weights = chances[..., :2] * around
     sureness = ops.sum(weights, 1)
     pair = ops.sum(weights * levels[:, :, None, None, None], 1) / sureness
@@ -215,9 +223,7 @@ def _with_rivals(
     likely = ops.where(apart < 0, scores[..., 0], scores[..., 1])
     likely = ops.where(ops.abs(apart) > 1, likely, -60.0)
     costs = likely + ops.log(ops.square(apart) + 1e-6)
-    order = ops.arange(ops.shape(levels)[1], dtype="float32")[None, :, None, None]
-    around = ops.abs(order - ops.cast(argmax(costs, 1), "float32")[:, None]) < 1.5
-    weights = ops.where(around, ops.exp(ops.maximum(likely, -60.0)), 0.0)
+    weights = ops.where(_around_best(costs), ops.exp(ops.maximum(likely, -60.0)), 0.0)
     sureness = ops.sum(weights, 1)
     rival = ops.sum(weights * trials, 1) / sureness
 

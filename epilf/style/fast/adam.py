@@ -24,7 +24,7 @@ _SHARED_MOMENT = 0.5
 _TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
 # Damps only the finest detail, which no resampling can carry to another view.
 _SOFTENING = {at: tap / 24 for at, tap in enumerate((-1, 4, 18, 4, -1))}
-_KEPT_STEPS = 4
+_KEPT_STEPS = 12  # or a batch of differing sizes would grow without end
 
 Pyramid = list[Tensor]
 
@@ -50,7 +50,7 @@ def learning_rate(first: float, step: int, steps: int) -> float:
 
 
 @functools.lru_cache(_KEPT_STEPS)
-def compiled_step(extract: Extractor) -> Callable[..., tuple[State, Tensor]]:
+def compiled_step(extract: Extractor, size: Size) -> Callable[..., tuple[State, Tensor]]:
     """One trace for each size serves every style and job. Gives the new state and image."""
 
     def step(

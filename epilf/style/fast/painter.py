@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cachetools
 import cv2
 import numpy as np
 from keras import ops
@@ -12,7 +11,6 @@ from keras import ops
 from epilf.backend.framework import Tensor, tensors
 from epilf.geometry.resample import Size, resize, scaled
 from epilf.geometry.tiling import feather
-from epilf.io.digest import digest
 from epilf.lightfield import Array
 from epilf.perceptual.gram import (
     SMALLEST_SIDE,
@@ -23,13 +21,12 @@ from epilf.perceptual.gram import (
     vgg_tiles,
 )
 from epilf.perceptual.matching import StyleModel
-from epilf.perceptual.vgg import Extractor
 from epilf.progress import Advance
 from epilf.style.fast.adam import State, compiled_step, learning_rate
 from epilf.style.fast.guide import guide_for
 from epilf.style.fast.loss import Targets
-from epilf.style.fast.steering import Steering
-from epilf.style.job import Job, require_finite
+from epilf.style.fast.steering import Steering, sketches_to_keep
+from epilf.style.job import Job, kept_by_style, require_finite
 from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, USUAL_STRENGTH
 
 _COARSEST_SIDE, _USUAL_COARSEST = 96, 128
@@ -44,7 +41,6 @@ _GRAIN_SHARE = 0.7
 _START_NOISE = 2  # grey levels
 # VGG's padding draws a frame, which would slide into the other views. It falls on this margin.
 _MARGIN, _MULTIPLE = 6, 16
-_KEPT_STYLES = 8  # 25 MB each
 
 
 class Stage(NamedTuple):
@@ -79,7 +75,7 @@ class Painter:
         """`advance` is told the pixels of each step."""
         self._job, self._view, self._disparity, self._advance = job, view, disparity, advance
         self._boldness = max(0, job.settings.strength - USUAL_STRENGTH) / (1 - USUAL_STRENGTH)
-        self._firmness = ops.ones(())
+        self._firmness, self._sketches = ops.ones(()), sketches_to_keep(view)
 
     def paint(self, styles: Sequence[Array], shares: Sequence[float]) -> Array:
         job, settings, self._firmness = self._job, self._job.settings, ops.ones(())
@@ -137,9 +133,14 @@ class Painter:
         extract, style, (height, width, _) = self._job.extract, shared.style, image.shape
         margins = [_margins(height), _margins(width)]
         start, fade, goal = (_framed(part, margins) for part in (image, mask, guide))
-        state, current = State.first(tuple(start.shape[1:]), self._firmness), start
+        size = start.shape[1], start.shape[2]
+        state, current, take_step = (
+            State.first(size, self._firmness),
+            start,
+            compiled_step(extract, size),
+        )
         wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
-        steering = Steering.of(self._view, (height, width), margins, wanted)
+        steering = Steering.of(self._sketches, (height, width), margins, wanted)
         unsteered = steering._replace(gain=ops.zeros(()))
         weights = tensors(
             np.array([self._job.settings.style_weight / STYLE_WEIGHT, shared.hold], np.float32)
@@ -154,7 +155,7 @@ class Painter:
                     start = start + _GRAIN_SHARE * fade * grain
             steers = is_whole and (step >= _SETTLING_STEPS or not shared.is_first)
             rate = tensors(learning_rate(shared.rate, step, shared.steps))
-            state, current = compiled_step(extract)(
+            state, current = take_step(
                 state, start, fade, targets, steering if steers else unsteered, rate
             )
             self._advance(work)
@@ -174,8 +175,4 @@ def _framed(image: Array, margins: list[Size]) -> Tensor:
     return tensors(np.pad(image.transpose(2, 0, 1), [(0, 0), *margins], "reflect"))
 
 
-@cachetools.cached(
-    cachetools.LRUCache(_KEPT_STYLES), key=lambda extract, style: (extract, digest([style]))
-)
-def _style_model(extract: Extractor, style: Array) -> StyleModel:
-    return StyleModel.of(extract, style)
+_style_model = kept_by_style(StyleModel.of)

@@ -28,9 +28,8 @@ class Steering(NamedTuple):
     gain: Tensor
 
     @classmethod
-    def of(cls, view: Array, size: Size, margins: list[Size], wanted: float) -> "Steering":
+    def of(cls, goals: list[Array], size: Size, margins: list[Size], wanted: float) -> "Steering":
         """For paint of that size, within those margins on each axis."""
-        goals = sketches(resize(view, scaled(view.shape, min(1, _JUDGED_SIDE / max(view.shape)))))
         shrinkers = [
             [
                 np.pad(resize(np.eye(side, dtype=np.float32), (small, side)), [(0, 0), margin])
@@ -39,6 +38,10 @@ class Steering(NamedTuple):
             for goal in goals
         ]
         return tensors(cls(goals, shrinkers, wanted, GAIN))
+
+
+def sketches_to_keep(view: Array) -> list[Array]:
+    return sketches(resize(view, scaled(view.shape, min(1, _JUDGED_SIDE / max(view.shape)))))
 
 
 def steered(firmness: Tensor, image: Tensor, steering: Steering) -> Tensor:

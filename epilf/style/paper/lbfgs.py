@@ -29,7 +29,7 @@ class _State(NamedTuple):
     has_curvature: Tensor
     best: Tensor
     lowest: Tensor  # the loss of that
-    highest: Tensor  # infinite once any loss was not finite
+    total_loss: Tensor  # finite, unless a step has diverged
 
 
 class Lbfgs(Generic[Targets]):
@@ -52,7 +52,7 @@ class Lbfgs(Generic[Targets]):
             history.add(pair)
             move = history.inverse_hessian_times(-state.gradient, state.scale)
             if count % _STEPS_A_CHECK == 0 or count == evaluations:
-                require_finite(float(state.highest))
+                require_finite(float(state.total_loss))
             advance(1)
         return ops.convert_to_numpy(state.best)
 
@@ -73,7 +73,7 @@ class Lbfgs(Generic[Targets]):
             state.has_curvature | curved,
             ops.where(loss < state.lowest, image, state.best),
             ops.minimum(loss, state.lowest),
-            ops.where(ops.isfinite(loss), ops.maximum(loss, state.highest), math.inf),
+            state.total_loss + loss,
         )
         rho = ops.where(curved, 1 / curvature, 0.0)
         return image, state, Pairs(move, change, curvature[None, None], rho[None, None])
