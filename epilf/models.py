@@ -1,10 +1,14 @@
 """The disparity networks as Keras models."""
 
-import keras
-
-from epilf.disparity.presets import find_checkpoint
-from epilf.disparity.spec import build, register, register_file
+from epilf.backend.devices import start_keras
 from epilf.options import PathLike
+
+start_keras()  # quietly, before the imports below would
+
+import keras  # noqa: E402
+
+from epilf.disparity.presets import find_checkpoint  # noqa: E402
+from epilf.disparity.spec import build, register, register_file  # noqa: E402
 
 __all__ = ["build", "load", "register"]
 

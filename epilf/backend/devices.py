@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from epilf.backend.postponed import postponed
 from epilf.errors import SettingError
 from epilf.process import native_stderr_hidden
 
@@ -30,6 +31,7 @@ _DEFAULTS = {
 }
 # One trace for each size of image is by design, and the profiler calls its own old code.
 _NOISE = re.compile("retracing|tensor_shape_from_node_def_name")
+_UNUSED_OF_KERAS = ("scipy.signal", "matplotlib.pyplot")  # a quarter of its start
 _FIRST_WITH_BFLOAT16 = 8  # NVIDIA's compute capability
 _TORCH_REMEDY = "install PyTorch's build for CUDA, from pytorch.org"
 _REMEDIES = {
@@ -59,7 +61,7 @@ def start_keras() -> str:
     if (asked := os.environ.get("KERAS_BACKEND")) and asked not in _REMEDIES:
         raise SettingError(f"KERAS_BACKEND is {asked!r}, but must be tensorflow, jax or torch")
     try:
-        with native_stderr_hidden():
+        with native_stderr_hidden(), postponed(*_UNUSED_OF_KERAS):
             import keras
 
             name, is_unused = keras.backend.backend(), nvidia_gpus() and not has_gpu()

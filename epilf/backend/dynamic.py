@@ -49,10 +49,10 @@ def branch(condition: Tensor, then: Callable[[], Result], other: Callable[[], Re
     return then() if condition else other()
 
 
-def in_turn(function: Callable[[Tensor], Tensor], count: Tensor) -> Tensor:
-    """Stacks the float32 results for 0 to `count - 1`. One at a time, they take little memory."""
+def in_turn(function: Callable[[Tensor], Tensor], count: Tensor, dtype: str = "float32") -> Tensor:
+    """Stacks the results for 0 to `count - 1`. One at a time, they take little memory."""
     if FRAMEWORK == "tensorflow":
         return tf.map_fn(
-            function, tf.range(count), fn_output_signature=tf.float32, parallel_iterations=1
+            function, tf.range(count), fn_output_signature=dtype, parallel_iterations=1
         )
     return ops.stack([function(index) for index in range(count)])

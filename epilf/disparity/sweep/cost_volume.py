@@ -1,5 +1,7 @@
 """The cost volume, and other evidence: how well views match at trial disparities."""
 
+from collections.abc import Callable
+
 from keras import ops
 
 from epilf.backend.framework import Tensor
@@ -42,15 +44,19 @@ class CostVolume:
         self._counts = ops.cast(geometry[..., 2], "float32")[:, None, None]
         self._steps = ops.cast(geometry[..., :2] * geometry[..., 2:], "float32")
 
-    def sweep(self, levels: Tensor) -> Tensor:
-        """The cost volume at half size, `(batch, levels, height / 2, width / 2, 16)`."""
+    def sweeper(self) -> Callable[[Tensor], Tensor]:
+        """From levels to the cost volume at half size, `(batch, levels, rows, cols, 16)`."""
         pairs = self._flat[:-1] + self._flat[1:]
         cells = (pairs[: -self._width] + pairs[self._width :]) / 4
         pixels = self._pixels[:, ::2, ::2]
-        shifts = as_index(ops.round(levels[:, :, None, None] * self._counts))
-        starts = self._starts[..., 1:] - shifts * self._strides
-        samples = gather(cells, pixels[:, None] + starts[:, :, None])
-        return matching_cost(samples - gather(cells, pixels + self._starts[..., :1])[:, None])
+        reference = gather(cells, pixels + self._starts[..., :1])[:, None]
+
+        def sweep(levels: Tensor) -> Tensor:
+            shifts = as_index(ops.round(levels[:, :, None, None] * self._counts))
+            starts = self._starts[..., 1:] - shifts * self._strides
+            return matching_cost(gather(cells, pixels[:, None] + starts[:, :, None]) - reference)
+
+        return sweep
 
     def evidence(self, disparity: Tensor, unit: Tensor) -> list[Tensor]:
         """At a map's disparities: each view's matching cost and correction, and a summary."""

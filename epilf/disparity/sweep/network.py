@@ -12,6 +12,8 @@ import keras
 import numpy as np
 from keras import layers, ops, tree
 
+from epilf.backend.devices import has_gpu
+from epilf.backend.dynamic import in_turn
 from epilf.backend.framework import Tensor
 from epilf.backend.image_ops import bordered, doubled, smoothed
 from epilf.backend.shortcuts import after, argmax
@@ -181,13 +183,23 @@ class SweepNet(keras.Model):
     ) -> Tensor:
         """Log-probabilities `(batch, levels, height / 2, width / 2, 3)`: far, near, and own."""
         (batch, height, width, channels), count = ops.shape(guide), ops.shape(levels)[1]
-        volume = batch, count, height * width
-        costs: list[Tensor] = []
-        for views in (plain, detail):
-            with after(*costs):
-                costs.append(ops.reshape(views.sweep(levels), (*volume, GROUP)))
-        features = self._sweep_in(costs) + ops.reshape(guide, (batch, 1, -1, channels))
-        features = self._sweep_mixer(self._sweep_narrow(ops.relu(features)))
+        guide = ops.reshape(guide, (batch, 1, -1, channels))
+        sweeps = plain.sweeper(), detail.sweeper()
+
+        def matches(some: Tensor) -> Tensor:
+            shape = batch, ops.shape(some)[1], height * width, GROUP
+            features = self._sweep_in([ops.reshape(sweep(some), shape) for sweep in sweeps])
+            return self._sweep_narrow(ops.relu(features + guide))
+
+        # Level by level takes less memory. With fixed shapes XLA fuses this instead,
+        # or the crops are small; and a GPU wants few, large operations.
+        if isinstance(count, int) or has_gpu():
+            features = matches(levels)
+        else:
+            dtype = self._sweep_narrow.compute_dtype
+            each = in_turn(lambda level: matches(levels[:, level, None])[:, 0], count, dtype)
+            features = ops.swapaxes(each, 0, 1)
+        features = self._sweep_mixer(features)
         features = ops.reshape(features, (-1, height, width, features.shape[-1]))
         scores = 4 * self._sweep_out(self._sweep_last(self._sweep_body(features, levels)))
         scores = ops.reshape(scores, (batch, count, height, width, 3))
@@ -236,18 +248,18 @@ def _with_rivals(
 
 def _spatial_propagation(disparity: Tensor, controls: Tensor) -> Tensor:
     """Averages each pixel with its neighbours by learnt affinities, from far ones to near."""
-    trust = controls[..., :1]
-    _, height, width, _ = ops.shape(disparity)
-    for index, gap in enumerate(_PROPAGATION_GAPS):
+    trust, *rest = ops.split(controls, controls.shape[-1], -1)
+    shape = ops.shape(disparity)
+    for gap, liking, stopping in zip(_PROPAGATION_GAPS, rest[::2], rest[1::2], strict=True):
         wide, wide_trust = bordered(disparity, gap), bordered(trust, gap)
-        affinity = controls[..., 1 + 2 * index, None] - 2 - trust
-        edge_stopping = 10 * ops.softplus(controls[..., 2 + 2 * index, None])
+        affinity, edge_stopping = liking - 2 - trust, 10 * ops.softplus(stopping)
         total, weights = 0, 1
         for down, right in RAYS:
-            top, left = gap * (1 + down), gap * (1 + right)
-            window = slice(None), slice(top, top + height), slice(left, left + width)
-            rise = wide[window] - disparity
-            log_weight = affinity + wide_trust[window] - edge_stopping * ops.abs(rise)
+            corner = 0, gap * (1 + down), gap * (1 + right), 0
+            # In TensorFlow the gradient of `slice` is far quicker than that of brackets.
+            there, trust_there = (ops.slice(each, corner, shape) for each in (wide, wide_trust))
+            rise = there - disparity
+            log_weight = affinity + trust_there - edge_stopping * ops.abs(rise)
             weight = ops.exp(ops.minimum(log_weight, 20))
             total, weights = total + weight * rise, weights + weight
         disparity = disparity + total / weights

@@ -44,14 +44,11 @@ class History:
 
     def inverse_hessian_times(self, vector: Tensor, scale: Tensor) -> Tensor:
         """`scale` is the first guess at the inverse Hessian."""
-        visited = []
-        for pairs in (*self._loose, *self._blocks):
-            vector, alphas = _first_loop(vector, pairs)
-            visited.append((pairs, alphas))
-        vector = scale * vector
-        for pairs, alphas in reversed(visited):
-            vector = _second_loop(vector, pairs, alphas)
-        return vector
+        # Four calls, as each costs time; one would need a trace for every count of pairs.
+        vector, newer = _first_loop(vector, self._loose)
+        vector, older = _first_loop(vector, self._blocks)
+        vector = _second_loop(scale * vector, self._blocks, older)
+        return _second_loop(vector, self._loose, newer)
 
 
 @compiled
@@ -71,15 +68,20 @@ def _joined(parts: list[Pairs]) -> Pairs:
 
 
 @compiled
-def _first_loop(vector: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor]:
-    alphas = _products(pairs.moves, vector) @ pairs.inverse
-    return vector - alphas @ pairs.changes, alphas
+def _first_loop(vector: Tensor, blocks: list[Pairs]) -> tuple[Tensor, list[Tensor]]:
+    alphas = []
+    for pairs in blocks:
+        alphas.append(_products(pairs.moves, vector) @ pairs.inverse)
+        vector = vector - alphas[-1] @ pairs.changes
+    return vector, alphas
 
 
 @compiled
-def _second_loop(vector: Tensor, pairs: Pairs, alphas: Tensor) -> Tensor:
-    lacking = alphas * pairs.curvatures - _products(pairs.changes, vector)
-    return vector + lacking @ ops.transpose(pairs.inverse) @ pairs.moves
+def _second_loop(vector: Tensor, blocks: list[Pairs], alphas: list[Tensor]) -> Tensor:
+    for pairs, own in zip(blocks[::-1], alphas[::-1], strict=True):
+        lacking = own * pairs.curvatures - _products(pairs.changes, vector)
+        vector = vector + lacking @ ops.transpose(pairs.inverse) @ pairs.moves
+    return vector
 
 
 def _products(rows: Tensor, vector: Tensor) -> Tensor:
