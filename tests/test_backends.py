@@ -94,3 +94,15 @@ def test_a_backend_that_cannot_do_the_job_gets_one_line(backend, line, cause):
     assert run.returncode
     assert cause in run.stderr
     assert run.stderr.count("\n") == 1
+
+
+def test_keras_starts_quietly_and_its_postponed_imports_still_work():
+    program = """
+import sys, epilf.models, keras
+assert "matplotlib.pyplot" not in sys.modules
+keras.visualization.plot_image_gallery(keras.ops.zeros((1, 4, 4, 3)), show=False)
+from scipy import signal
+assert signal.__file__
+"""
+    run = python("-c", program, MPLBACKEND="agg")
+    assert (run.returncode, run.stderr) == (0, "")

@@ -64,7 +64,8 @@ def start_keras() -> str:
         with native_stderr_hidden(), postponed(*_UNUSED_OF_KERAS):
             import keras
 
-            name, is_unused = keras.backend.backend(), nvidia_gpus() and not has_gpu()
+            # Asked here in any case: without a driver, JAX's CUDA plug-in prints a traceback.
+            name, is_unused = keras.backend.backend(), not has_gpu() and nvidia_gpus()
     except ModuleNotFoundError as error:
         if error.name not in ("jax", "torch"):
             raise

@@ -208,9 +208,9 @@ class SweepNet(keras.Model):
 
 def _around_best(scores: Tensor) -> Tensor:
     """Marks the best level, along the second axis, and its neighbours."""
-    order = ops.arange(ops.shape(scores)[1], dtype="int32")
+    order = ops.arange(ops.shape(scores)[1], dtype="float32")  # int32 would leave a GPU
     order = ops.reshape(order, (1, -1, *[1] * (scores.ndim - 2)))
-    return ops.abs(order - argmax(scores, 1)[:, None]) <= 1
+    return ops.abs(order - ops.cast(argmax(scores, 1), "float32")[:, None]) < 1.5
 
 
 def _surfaces(scores: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
