@@ -148,7 +148,8 @@ class LightField:
     @property
     def reference(self) -> View:
         """The centre, `(rows // 2, cols // 2)`, or the nearest view if that one is missing."""
-        return nearest(self.positions, (self.grid[0] // 2, self.grid[1] // 2))
+        centre = self.grid[0] // 2, self.grid[1] // 2
+        return centre if self.present[centre] else nearest(self.positions, centre)
 
     def place(self, view: View) -> Place:
         """Where a view's camera is, in view steps."""

@@ -1,5 +1,6 @@
 """The jobs that the benchmark times, each through the command line and through Python."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -56,6 +57,10 @@ def jobs_in(
 
     styled, keyed = [f"--style={picture}", *flags], [f"--keyframe={centre}"]
     add("stylize", "E", writing("stylize", STYLISED, *styled), partial(paint, picture), 0)
+    # After another scene and style of the same size, so that only the tracing is saved.
+    other = dataclasses.replace(lightfield, views=lightfield.views[..., ::-1].copy())
+    warm_up = partial(epilf.stylize, other, 1 - style / 255, **chosen)
+    jobs["stylize_warm"] = Job("E", partial(timed_call, partial(paint, picture), 0, warm_up))
     preview = partial(paint, picture, preview=True)
     add("preview", "E", writing("stylize", "preview", "--preview", *styled), preview, 0)
     add(

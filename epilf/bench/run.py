@@ -124,6 +124,6 @@ def _baseline(
         extract = chosen_backbone(network).plain_extractor()
         return median_seconds(plain_evaluation(extract, lightfield, style))
     if name == "P":
-        return median_seconds(plain_prediction(lightfield), 1)
+        return median_seconds(plain_prediction(lightfield))
     files = sorted(views.glob("*.png"))
     return median_seconds(lambda: [cv2.imread(str(file)) for file in files])

@@ -49,15 +49,18 @@ def timed_command(*arguments: object) -> Timing:
     return Timing(time.perf_counter() - started, {"peak_memory_gb": peak})
 
 
-def timed_call(job: Callable[[], object], warm_runs: int) -> Timing:
-    """The same for a call in a new process: cold if `warm_runs` is 0."""
+def timed_call(
+    job: Callable[[], object], warm_runs: int, after: Callable[[], object] = tuple
+) -> Timing:
+    """The same for a call in a new process: cold if `warm_runs` is 0, unless `after` another."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pid = pool.submit(os.getpid).result()
-        peak = _peak_gb(pid, timing := pool.submit(_call, job, warm_runs))
+        peak = _peak_gb(pid, timing := pool.submit(_call, job, warm_runs, after))
         return timing.result()._replace(more={"peak_memory_gb": peak})
 
 
-def _call(job: Callable[[], object], warm_runs: int) -> Timing:
+def _call(job: Callable[[], object], warm_runs: int, after: Callable[[], object]) -> Timing:
+    after()
     started, result = time.perf_counter(), job()
     seconds = [seconds_of(job) for _ in range(warm_runs)] or [time.perf_counter() - started]
     disparity = result if isinstance(result, np.ndarray) else None
