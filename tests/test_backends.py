@@ -1,7 +1,9 @@
 """One code on TensorFlow, JAX and PyTorch, and the path that a GPU takes."""
 
+import gc
 import json
 import os
+import weakref
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ import small_jobs
 from processes import python
 
 from epilf.backend import devices
+from epilf.backend.framework import compiled, tensors, value_and_gradient, with_gradient
 from epilf.batches import workers
 
 
@@ -106,3 +109,15 @@ assert signal.__file__
 """
     run = python("-c", program, MPLBACKEND="agg")
     assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_a_trace_with_a_gradient_of_our_own_is_freed():
+    graphs = []
+
+    def gradient(at):
+        graphs.append(weakref.ref(at.graph))
+        return value_and_gradient(with_gradient(lambda x: x + 1, lambda x, up: 3 * x * up), at)[1]
+
+    assert float(compiled(gradient)(tensors(2.0))) == 6
+    gc.collect()
+    assert graphs[0]() is None

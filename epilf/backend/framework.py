@@ -16,6 +16,7 @@ FRAMEWORK: str = keras.backend.backend()
 
 if FRAMEWORK == "tensorflow":
     import tensorflow as tf
+    from tensorflow.python.eager import record
 elif FRAMEWORK == "jax":
     import jax
 else:
@@ -66,6 +67,16 @@ def with_gradient(
     forward: Callable[[Tensor], Tensor], backward: Callable[[Tensor, Tensor], Tensor]
 ) -> Callable[[Tensor], Tensor]:
     """`backward` takes the input, and the gradient of the output."""
+
+    def on_tape(at: Tensor) -> Tensor:
+        with record.stop_recording():
+            result = forward(at)
+        record.record_operation("Given", [result], [at], lambda upstream: [backward(at, upstream)])
+        return result
+
+    # `tf.custom_gradient` does the same, but also keeps every graph that it is in for good.
+    if FRAMEWORK == "tensorflow":
+        return on_tape
 
     def gradient(at: Tensor, *given: Tensor, upstream: Tensor = None) -> Tensor:
         return backward(at, given[0] if upstream is None else upstream)  # PyTorch names it
