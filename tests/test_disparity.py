@@ -41,7 +41,7 @@ def test_the_default_model_beats_deepflow(grid, view, span, traits):
     assert ours < 0.6 * mean_error(-flow[..., 0], made.disparity[view])
 
 
-@pytest.mark.parametrize(("views", "mse", "badpix"), [("9x9", 0.266, 1), ("3x3", 1, 8)])
+@pytest.mark.parametrize(("views", "mse", "badpix"), [("9x9", 0.25, 1), ("3x3", 1, 8)])
 def test_the_default_model_on_cotton(data, views, mse, badpix):
     disparity = epilf.estimate_disparity(data / "cotton", views=views)
     scores = benchmark_scores(disparity, read_pfm(data / "cotton" / "gt_disp_lowres.pfm"), {})
