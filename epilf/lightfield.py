@@ -52,6 +52,10 @@ def step_between(start: tuple[Number, Number], end: tuple[Number, Number]) -> tu
     return end[0] - start[0], end[1] - start[1]
 
 
+def centre_of(grid: Grid) -> View:
+    return grid[0] // 2, grid[1] // 2
+
+
 def nearest(views: Iterable[View], target: Place) -> View:
     return min(views, key=lambda view: math.dist(view, target))
 
@@ -148,7 +152,7 @@ class LightField:
     @property
     def reference(self) -> View:
         """The centre, `(rows // 2, cols // 2)`, or the nearest view if that one is missing."""
-        centre = self.grid[0] // 2, self.grid[1] // 2
+        centre = centre_of(self.grid)
         return centre if self.present[centre] else nearest(self.positions, centre)
 
     def place(self, view: View) -> Place:

@@ -58,7 +58,7 @@ def jobs_in(
     styled, keyed = [f"--style={picture}", *flags], [f"--keyframe={centre}"]
     add("stylize", "E", writing("stylize", STYLISED, *styled), partial(paint, picture), 0)
     # After another scene and style of the same size, so that only the tracing is saved.
-    other = dataclasses.replace(lightfield, views=lightfield.views[..., ::-1].copy())
+    other = dataclasses.replace(lightfield, views=lightfield.views[..., ::-1])
     warm_up = partial(epilf.stylize, other, 1 - style / 255, **chosen)
     jobs["stylize_warm"] = Job("E", partial(timed_call, partial(paint, picture), 0, warm_up))
     preview = partial(paint, picture, preview=True)

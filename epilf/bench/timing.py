@@ -50,17 +50,18 @@ def timed_command(*arguments: object) -> Timing:
 
 
 def timed_call(
-    job: Callable[[], object], warm_runs: int, after: Callable[[], object] = tuple
+    job: Callable[[], object], warm_runs: int, after: Callable[[], object] | None = None
 ) -> Timing:
     """The same for a call in a new process: cold if `warm_runs` is 0, unless `after` another."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pid = pool.submit(os.getpid).result()
-        peak = _peak_gb(pid, timing := pool.submit(_call, job, warm_runs, after))
+        if after:
+            pool.submit(after).result()
+        peak = _peak_gb(pid, timing := pool.submit(_call, job, warm_runs))
         return timing.result()._replace(more={"peak_memory_gb": peak})
 
 
-def _call(job: Callable[[], object], warm_runs: int, after: Callable[[], object]) -> Timing:
-    after()
+def _call(job: Callable[[], object], warm_runs: int) -> Timing:
     started, result = time.perf_counter(), job()
     seconds = [seconds_of(job) for _ in range(warm_runs)] or [time.perf_counter() - started]
     disparity = result if isinstance(result, np.ndarray) else None

@@ -14,7 +14,7 @@ from epilf.capture.selection import Selection
 from epilf.capture.survey import Survey, surveyed
 from epilf.errors import InputError
 from epilf.io.source import Source, regridded
-from epilf.lightfield import Array, Grid, View, ViewOrder, nearest
+from epilf.lightfield import Array, Grid, View, ViewOrder, centre_of, nearest
 from epilf.progress import notes
 
 _SNAKES = ("none", "rows", "cols")
@@ -96,7 +96,7 @@ def _arranged(source: Source, arrangement: Arrangement | None) -> Source:
 def _probes(named: Arrangement) -> list[View]:
     """The centre, then two rings around it, so that rows of both parities are among them."""
     own = {place: view for view, place in named.places.items()}
-    row, col = nearest(own, (named.grid[0] // 2, named.grid[1] // 2))
+    row, col = nearest(own, centre_of(named.grid))
     steps = [(0, 0), (0, 1), (1, 0), (-1, -1), (1, -2), (0, -3), (-3, 0), (0, 3), (3, 0), (-2, 3)]
     if min(named.grid) == 1:
         steps = [(s, s) for s in (0, 1, -1, 2, -2, 4, -4)]

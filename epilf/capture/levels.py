@@ -6,7 +6,7 @@ import numpy as np
 
 from epilf.errors import InputError
 from epilf.io.source import Source
-from epilf.lightfield import nearest
+from epilf.lightfield import centre_of, nearest
 
 _SENSOR_BITS = (8, 10, 12)
 _CLEARLY_NEGATIVE = -0.2  # decoders undershoot black a little
@@ -15,7 +15,7 @@ _CLEARLY_NEGATIVE = -0.2  # decoders undershoot black a little
 def with_full_range(source: Source) -> Source:
     """Stretches 8, 10 or 12 bits held in 16, and floats from -1 to 1, as the middle view shows."""
     try:
-        sample = source.read(nearest(source.labels, (source.grid[0] // 2, source.grid[1] // 2)))
+        sample = source.read(nearest(source.labels, centre_of(source.grid)))
     except InputError:  # the job reports it, if it needs this view
         return source
     if sample.dtype == np.uint16 and (

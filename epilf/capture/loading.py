@@ -21,7 +21,7 @@ from epilf.geometry.resample import workable
 from epilf.io import layouts, source
 from epilf.io.images import read_pfm
 from epilf.io.limits import MAX_TOTAL_PIXELS, require_pixels
-from epilf.lightfield import Array, LightField, Place, View, nearest, reframed
+from epilf.lightfield import Array, LightField, Place, View, centre_of, nearest, reframed
 from epilf.options import PathLike, job
 from epilf.process import core_count, native_stderr_hidden
 from epilf.progress import notes
@@ -86,7 +86,7 @@ class Reader:
         if not self.places:
             raise InputError(f"{stored.name}: none of the chosen views exists")
         # The reference keeps its pixels, so that its map is in the user's own framing.
-        centre = self.places[nearest(self.places, (self.grid[0] // 2, self.grid[1] // 2))]
+        centre = self.places[nearest(self.places, centre_of(self.grid))]
         if centre in self._alignment and not stored.is_aligned:
             back = np.linalg.inv(self._alignment.pop(centre))
             self._alignment = {place: h @ back for place, h in self._alignment.items()}

@@ -12,7 +12,7 @@ from epilf.capture.orientation import Evidence, examine
 from epilf.capture.selection import Selection
 from epilf.errors import InputError
 from epilf.io.source import Source
-from epilf.lightfield import Array, View, ViewOrder, nearest, to_float
+from epilf.lightfield import Array, View, ViewOrder, centre_of, nearest, to_float
 from epilf.process import core_count, native_stderr_hidden
 from epilf.progress import notes
 
@@ -54,7 +54,7 @@ def settle_order(stored: Source, selection: Selection, read: Callable[[View], Ar
 def _evidence(stored: Source, read: Callable[[View], Array], pool: Executor) -> Evidence:
     straight = ViewOrder(snake=stored.order.snake)
     places = {straight.ours(view, stored.grid): view for view in stored.labels}
-    centre = nearest(places, (stored.grid[0] // 2, stored.grid[1] // 2))
+    centre = nearest(places, centre_of(stored.grid))
 
     def attempt(view: View) -> Array | None:
         with contextlib.suppress(InputError):  # the job reports it, if it needs this view

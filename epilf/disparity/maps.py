@@ -20,7 +20,7 @@ from epilf.io.colour_maps import coloured
 from epilf.io.images import write_image, write_pfm
 from epilf.io.names import view_name
 from epilf.io.outputs import Output, require_suffix
-from epilf.lightfield import Array, LightField, View, nearest, step_between
+from epilf.lightfield import Array, LightField, View, centre_of, nearest, step_between
 from epilf.options import File, Showing, Writing, job, whole_numbers
 from epilf.progress import progress_bar
 
@@ -164,7 +164,7 @@ def load_star(reader: Reader, view: View | None, name: str) -> tuple[LightField,
     """Reads only the views on the rays from the chosen one: no model uses others."""
     rows, cols = reader.order.turn(reader.grid)
     if view is None:
-        chosen = nearest(reader.places, (reader.grid[0] // 2, reader.grid[1] // 2))
+        chosen = nearest(reader.places, centre_of(reader.grid))
     elif view[0] >= rows or view[1] >= cols:
         last = f"{rows - 1},{cols - 1}"
         raise SettingError(f"--view is {view[0]},{view[1]}, but the last view is {last}")

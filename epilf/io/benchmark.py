@@ -16,7 +16,7 @@ import numpy as np
 from epilf.errors import InputError
 from epilf.io.atomic import replacing, write_bytes
 from epilf.io.images import encode_pfm, read_pfm, read_stored, write_pfm
-from epilf.lightfield import Array, Calibration, Grid, LightField, View
+from epilf.lightfield import Array, Calibration, Grid, LightField, View, centre_of
 
 # The benchmark's evaluation toolkit wants a map of this size for each of these scenes.
 SUBMISSION_SIZE = (512, 512)
@@ -97,7 +97,7 @@ def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibr
 
 
 def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
-    centre = grid[0] // 2, grid[1] // 2
+    centre = centre_of(grid)
     return {
         divmod(int(match[1]), grid[1]) if match[1] else centre: folder / name
         for name in names

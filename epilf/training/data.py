@@ -15,7 +15,7 @@ from epilf.geometry.visibility import HOLE
 from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
 from epilf.io.images import PathLike, read_stored
-from epilf.lightfield import LightField
+from epilf.lightfield import LightField, centre_of
 from epilf.metrics.benchmark import scored
 from epilf.training.datasets import (
     Dataset,
@@ -77,7 +77,7 @@ def _mask_file(root: Path, scene: Path) -> Path | None:
 
 def _scene(folder: Path, mask: Path | None, views: int) -> LightField:
     scene = load(folder, flip="none", align=False)  # true disparity fixes the order
-    centre = scene.grid[0] // 2, scene.grid[1] // 2
+    centre = centre_of(scene.grid)
     if not star(views, centre) <= set(scene.positions) or centre not in scene.disparity:
         raise InputError(
             f"{folder}: training needs the centre's true disparity, and the row, column and "

@@ -19,7 +19,7 @@ from epilf.disparity.sweep.plan import RIG, SCENE, WHOLE, Plan, Rig, Scene, inpu
 from epilf.errors import InputError
 from epilf.geometry.resample import to_grey
 from epilf.geometry.tiling import tiles
-from epilf.lightfield import Grid, LightField, View, step_between
+from epilf.lightfield import Grid, LightField, View, centre_of, step_between
 
 _HALO = 64  # pixels. An output can depend on 160, but next to nothing comes from that far
 _TILE_PIXEL_LEVELS = 24_000_000
@@ -72,7 +72,7 @@ class SweepEstimator:
         return low, high
 
     def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
-        centre = grid[0] // 2, grid[1] // 2
+        centre = centre_of(grid)
         steps = rays.usable(step_between(centre, (row, col)) for row, col in np.ndindex(grid))
 
         def serve(views: Tensor) -> Tensor:

@@ -134,11 +134,8 @@ class Painter:
         margins = [_margins(height), _margins(width)]
         start, fade, goal = (_framed(part, margins) for part in (image, mask, guide))
         size = start.shape[1], start.shape[2]
-        state, current, take_step = (
-            State.first(size, self._firmness),
-            start,
-            compiled_step(extract, size),
-        )
+        take_step = compiled_step(extract, size)
+        state, current = State.first(size, self._firmness), start
         wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
         steering = Steering.of(self._sketches, (height, width), margins, wanted)
         unsteered = steering._replace(gain=ops.zeros(()))
