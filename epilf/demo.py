@@ -30,8 +30,8 @@ def demo(options: Demo) -> dict[str, object]:
     folder, overwrite = Path(options.output), options.overwrite
     before, after, style = folder / "original", folder / "stylised", folder / "style.png"
     outputs = (
-        Output(before, "demo", (), overwrite, is_folder=True),
-        Output(style, "demo", (), overwrite),
+        Output(before, options, (), is_folder=True),
+        Output(style, options, ()),
     )
     original = harbour(options.size)
     stylised = stylize(original, painting(), after, **options.given(BackboneOptions, Writing))

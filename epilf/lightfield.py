@@ -12,7 +12,7 @@ import io
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +23,6 @@ Array = NDArray[Any]
 View = tuple[int, int]  # (row, column)
 Place = tuple[float, float]  # of a view, or anywhere between and beyond them
 Grid = tuple[int, int]  # (rows, cols)
-Number = TypeVar("Number", int, float)
 
 _NOTEBOOK_SIDE, _EPI_PIXELS = 640, 48
 
@@ -48,7 +47,9 @@ def reframed(image: Array, homography: Array, is_map: bool = False) -> Array:
     )
 
 
-def step_between(start: tuple[Number, Number], end: tuple[Number, Number]) -> tuple[Number, Number]:
+def step_between[Number: (int, float)](
+    start: tuple[Number, Number], end: tuple[Number, Number]
+) -> tuple[Number, Number]:
     return end[0] - start[0], end[1] - start[1]
 
 

@@ -11,7 +11,7 @@ import reprlib
 import textwrap
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Literal, ParamSpec, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -21,9 +21,6 @@ from pydantic_core import ErrorDetails
 from epilf.errors import SettingError
 
 PathLike = str | os.PathLike[str]
-Schema = TypeVar("Schema", bound="Options")
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 def instance_of(wanted: str, *kinds: type) -> PlainValidator:
@@ -128,7 +125,7 @@ class Options(pydantic.BaseModel):
             if name in self.model_fields_set and not _is_default(getattr(self, name), fields[name])
         }
 
-    def given(self, *groups: type["Options"]) -> dict[str, typing.Any]:
+    def given(self, *groups: type[Options]) -> dict[str, typing.Any]:
         """The options of these groups that the user set, to pass on to another job."""
         names = (name for group in groups for name in group.model_fields)
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
@@ -142,7 +139,7 @@ class Showing(Options):
     progress: bool = Field(default=True, description="show a bar with the time left")
 
 
-def job(
+def job[**Arguments, Schema: Options, Result](
     schema: Callable[Arguments, Schema],
 ) -> Callable[[Callable[[Schema], Result]], Callable[Arguments, Result]]:
     """Gives a function of checked options the schema's fields as its arguments and its help."""

@@ -7,13 +7,34 @@ import threading
 from collections.abc import Iterator
 
 _redirecting = threading.RLock()  # or two threads could each put back the other's sink
+_is_ours = threading.Event()
+
+
+@contextlib.contextmanager
+def owning_stderr() -> Iterator[None]:
+    """Lets `native_stderr_hidden` act, in a process that runs nothing but epilf.
+
+    Python's `sys.stderr` moves to a descriptor of its own, so that no message is hidden too.
+    """
+    with contextlib.ExitStack() as stack:
+        if sys.stderr is sys.__stderr__:
+            copy = open(os.dup(2), "w", 1, errors="backslashreplace")  # noqa: SIM115
+            stack.enter_context(contextlib.redirect_stderr(stack.enter_context(copy)))
+        _is_ours.set()
+        stack.callback(_is_ours.clear)
+        yield
 
 
 @contextlib.contextmanager
 def native_stderr_hidden() -> Iterator[None]:
-    """Hides what C libraries print past Python: start-up notices, decoders' complaints."""
+    """Hides what C libraries print past Python: start-up notices, decoders' complaints.
+
+    In a user's own program it does nothing, since the descriptor is shared with all their threads.
+    """
+    if not _is_ours.is_set():
+        yield
+        return
     with _redirecting, open(os.devnull, "w") as sink:
-        sys.stderr.flush()
         saved = os.dup(2)
         try:
             os.dup2(sink.fileno(), 2)
@@ -24,7 +45,8 @@ def native_stderr_hidden() -> Iterator[None]:
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Returns how many cores this process may use."""
+    return os.process_cpu_count() or 1
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Running Python, and `epilf`, as a user does."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -13,6 +14,11 @@ def python(*arguments, **environment):
     line = [sys.executable, *map(str, arguments)]
     env = os.environ | environment
     return subprocess.run(line, capture_output=True, text=True, cwd=CHECKOUT, env=env)
+
+
+def complaints(run):
+    """Standard error, but for what TensorFlow prints in any program that imports it."""
+    return [line for line in run.stderr.splitlines() if not re.search("absl::Init|oneDNN", line)]
 
 
 def started(*arguments):

@@ -46,6 +46,9 @@ def results(folder):
         "loss": loss,
         "gradient": gradient,
         "fast": epilf.stylize(few, style, folder, first_iterations=6, **short).views,
+        "float32": epilf.stylize(
+            few, style, first_iterations=6, precision="float32", **short
+        ).views,
         "paper": epilf.stylize(few, style, **paper, **short).views,
     }
 

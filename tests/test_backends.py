@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import small_jobs
-from processes import python
+from processes import complaints, python
 
 from epilf.backend import devices
 from epilf.backend.framework import compiled, tensors, value_and_gradient, with_gradient
@@ -35,7 +35,7 @@ def driver(tmp_path, monkeypatch):
 def test_maps_agree_and_paintings_look_alike(on_tensorflow, tmp_path, backend, gpu):
     line = ["tests/small_jobs.py", tmp_path / "out.npz", *gpu.split()]
     run = python(*line, KERAS_BACKEND=backend, XLA_FLAGS="--xla_backend_optimization_level=0")
-    assert (run.returncode, run.stderr) == (0, "")
+    assert (run.returncode, complaints(run)) == (0, [])
     theirs = np.load(tmp_path / "out.npz")
     assert ("tensorflow" in theirs["modules"]) == (backend == "tensorflow")
     for name in ("default", "epinet_g", "epinet_d"):
@@ -43,7 +43,7 @@ def test_maps_agree_and_paintings_look_alike(on_tensorflow, tmp_path, backend, g
     assert theirs["loss"] == pytest.approx(on_tensorflow["loss"], rel=1e-3)
     gradient = on_tensorflow["gradient"]
     assert np.linalg.norm(theirs["gradient"] - gradient) < 0.02 * np.linalg.norm(gradient)
-    for name in ("fast", "paper"):  # rounding sends single strokes other ways
+    for name in ("fast", "float32", "paper"):  # rounding sends single strokes other ways
         ours, other = (cv2.blur(each[name][0, 0], (5, 5)) for each in (on_tensorflow, theirs))
         assert np.corrcoef(ours.ravel(), other.ravel())[0, 1] > 0.98
     record = json.loads((tmp_path / "out" / "run.json").read_text())
@@ -108,7 +108,7 @@ from scipy import signal
 assert signal.__file__
 """
     run = python("-c", program, MPLBACKEND="agg")
-    assert (run.returncode, run.stderr) == (0, "")
+    assert (run.returncode, complaints(run)) == (0, [])
 
 
 def test_a_trace_with_a_gradient_of_our_own_is_freed():

@@ -5,7 +5,7 @@ import pytest
 
 import epilf
 from epilf.errors import InputError
-from epilf.io.images import write_pfm
+from epilf.io.pfm import write_pfm
 from epilf.metrics.angular import PERFECT_DB, lfac, lfec
 from epilf.synthetic.scenes import scene
 

@@ -12,7 +12,7 @@ from epilf.errors import InputError, SettingError
 from epilf.geometry.depth import depth_metres
 from epilf.geometry.flow import deepflow
 from epilf.geometry.tiling import tiles
-from epilf.io.images import read_pfm
+from epilf.io.pfm import read_pfm
 from epilf.metrics.benchmark import benchmark_scores, scored
 from epilf.synthetic.camera import Camera
 from epilf.synthetic.scenes import Traits, scene
@@ -185,3 +185,12 @@ def test_all_views_get_their_own_maps_in_the_stored_order(command, tmp_path):
     for name, expected in (("output", maps.disparity), ("confidence", maps.confidence)):
         assert len(list((tmp_path / name).glob("*.pfm"))) == 5
         np.testing.assert_array_equal(read_pfm(tmp_path / name / "view_00_01.pfm"), expected[0, 1])
+
+
+@pytest.mark.parametrize("shift", [50, 100, -70])
+def test_a_disparity_of_a_large_share_of_the_view_is_found(shift):
+    wide = scene(2, (1, 2), (160, 400), (-3, 3))
+    views = np.stack([wide.views[0, 0, :, 100:300], wide.views[0, 1, :, 100 + shift : 300 + shift]])
+    truth = wide.disparity[0, 1][:, 100 + shift : 300 + shift] + shift
+    error = np.abs(epilf.estimate_disparity(views[None], flip="none") - truth)
+    assert np.median(error[:, max(0, -shift) : 200 - max(0, shift)]) < 0.5

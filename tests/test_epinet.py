@@ -189,7 +189,7 @@ def test_a_legacy_checkpoint_agrees_with_plain_numpy(tmp_path, nine_by_nine):
     *streams, merged, head = legacy_file(tmp_path / "pretrained_9x9.hdf5")
     greys = nine_by_nine.views.reshape(81, 40, 52, 3) @ [0.299, 0.587, 0.114] / 255
     stacks = [np.dstack(greys[stack]) for stack in PUBLIC_STACKS]
-    features = np.dstack(list(map(numpy_forward, streams, stacks)))
+    features = np.dstack(list(map(numpy_forward, streams, stacks, strict=True)))
     expected = numpy_forward(head, numpy_forward(merged, features))[..., 0]
     disparity = epilf.estimate_disparity(nine_by_nine, tmp_path / "pretrained_9x9.hdf5")
     assert disparity.shape == (40, 52)

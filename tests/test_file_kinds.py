@@ -1,15 +1,19 @@
 """One scene, in the kinds of file that people have it in."""
 
+import os
+
 import cv2
 import h5py
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
 import epilf
-from epilf.errors import InputError
+from epilf.errors import InputError, OutputError
 from epilf.io import frames
-from epilf.io.images import read_pfm, read_picture, write_image
+from epilf.io.images import read_packed, read_picture, read_view, write_image
+from epilf.io.pfm import read_pfm
 from epilf.io.video import write_video
 from epilf.synthetic.scenes import scene
 
@@ -162,3 +166,53 @@ def test_transparency_turns_with_its_picture(tmp_path):
     rgba[:, :3, 3], exif[0x0112] = 255, 6
     Image.fromarray(rgba).save(tmp_path / "a.png", exif=exif)
     assert read_picture(tmp_path / "a.png")[:, 0, 0].tolist() == [0] * 3 + [255] * 9
+
+
+@pytest.mark.parametrize("scale", [-2, 0.5])
+def test_a_maps_scale_multiplies_it_as_in_the_benchmarks_toolkit(tmp_path, scale):
+    values = np.array([3, 4], "<f4" if scale < 0 else ">f4")
+    (tmp_path / "a.pfm").write_bytes(b"Pf\n2 1\n%g\n" % scale + values.tobytes())
+    assert read_pfm(tmp_path / "a.pfm").tolist() == [(values * abs(scale)).tolist()]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_a_half_transparent_picture_keeps_its_colour(tmp_path, suffix):
+    Image.new("RGBA", (8, 6), (200, 200, 200, 128)).save(path := tmp_path / f"a{suffix}")
+    assert read_picture(path).round().mean() == 227
+    assert read_view(path).mean() == read_packed(path)[..., :3].mean() == 200
+
+
+def test_sixteen_bits_outlast_a_colour_profile(tmp_path):
+    linear = imagecodecs.cms_profile(
+        "rgb", whitepoint=[0.3127, 0.329, 1], primaries=[0.64, 0.33, 0.3, 0.6, 0.15, 0.06], gamma=1
+    )
+    ramp = np.arange(0, 2**16, 16, np.uint16).reshape(64, 64, 1).repeat(3, 2)
+    (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(ramp, iccprofile=linear))
+    light = ramp / 65535
+    expected = np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
+    view = read_view(tmp_path / "a.tif")
+    assert len(np.unique(view)) > 4000
+    assert np.abs(view / 65535 - expected).max() < 0.002
+
+
+def test_a_pillow_image_is_read_as_its_array_is():
+    grey = GRID[0, 0, ..., 0]
+    for array in (grey / np.float32(255), grey * np.uint16(257)):
+        np.testing.assert_allclose(read_picture(Image.fromarray(array))[..., 0], grey, atol=0.01)
+    for picture in (array.astype(np.int32), Image.fromarray(array.astype(np.int32))):
+        with pytest.raises(InputError, match="pixels are int32"):
+            read_picture(picture)
+
+
+def test_a_pgm_takes_grey_and_says_why_it_takes_no_colour(tmp_path):
+    grey = GRID[:1, :1, ..., :1].repeat(3, -1) * np.uint16(257)
+    np.testing.assert_array_equal(read_view(epilf.save(grey, tmp_path / "a.pgm")), grey[0, 0])
+    with pytest.raises(OutputError, match=r"b\.pgm: a PGM file holds no colour"):
+        epilf.save(GRID[:1, :1], tmp_path / "b.pgm")
+
+
+def test_a_library_call_leaves_standard_error_where_it_is(tmp_path, monkeypatch):
+    folder = epilf.save(GRID, tmp_path / "views")
+    monkeypatch.setattr(os, "dup2", lambda *_: pytest.fail("a stream was redirected"))
+    assert epilf.estimate_disparity(folder).std() > 0
+    monkeypatch.undo()

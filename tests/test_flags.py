@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import epilf
-from epilf.io.images import write_pfm
+from epilf.io.pfm import write_pfm
 from epilf.options import schema_of
 from epilf.render.shot import Rendering
 from epilf.synthetic.scenes import scene

@@ -35,7 +35,9 @@ def test_a_warp_samples_where_the_flow_points(kernel, x, y):
     np.testing.assert_allclose(warped[3:17, 3:21], IMAGE[3 + y : 17 + y, 3 + x : 21 + x], atol=0.01)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("tensorflow_addons"), reason="no Addons wheel")
+@pytest.mark.skipif(
+    not importlib.util.find_spec("tensorflow_addons"), reason="Addons is not installed"
+)
 def test_addons_and_opencv_agree():
     # OpenCV 4 rounds positions to 1/32 of a pixel.
     flow = np.random.default_rng(1).integers(-160, 160, (20, 24, 2)).astype(np.float32) / 32

@@ -8,10 +8,14 @@ import subprocess
 import sys
 
 import cv2
+import filelock
+import numpy as np
 import pytest
 
 import epilf
 from epilf.commands import COMMANDS
+from epilf.errors import OutputError
+from epilf.io import lock
 from epilf.options import schema_of
 
 PAINT = "--style=style.png --weights=vgg.safetensors --first_iterations=1 --iterations=0"
@@ -132,10 +136,10 @@ def test_side_files_of_an_earlier_map_go_unless_they_were_changed(run, here, sma
     camera = epilf.lightfield.Calibration(100, 35, 25, 4)
     epilf.save(epilf.LightField(small_scene.views, small_scene.present, calibration=camera), "lab")
     for edit in (b"", b"edited"):
-        assert run("disparity lab --output=map.pfm")[0] == 0
+        assert run("disparity lab --output=map.pfm --overwrite")[0] == 0
         with open("map_depth.pfm", "ab") as depth:
             depth.write(edit)
-        _, _, error = run("disparity scene --output=map.pfm")
+        _, _, error = run("disparity scene --output=map.pfm --overwrite")
         assert (
             (here / "map_depth.pfm").exists() == bool(edit) == ("map_depth.pfm: is left" in error)
         )
@@ -147,10 +151,47 @@ def test_a_copy_of_another_capture_is_not_its_own_output(run, small_scene):
     assert "already exists" in run("convert other copy.npy")[2]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "convert card.npy archive",
+        "disparity card.npy --output=archive.pfm",
+        "render card.npy --kind=epi --output=archive.png",
+        "view card.npy --output=archive.html",
+        f"stylize card.npy --output=archive --preview {PAINT}",
+        f"batch cards.csv --output=archive {PAINT}",
+    ],
+)
+def test_the_result_of_a_capture_that_has_since_been_replaced_is_kept(run, here, small_scene, line):
+    (here / "cards.csv").write_text("lightfield,name\ncard.npy,a\n")
+    np.save("card.npy", small_scene.views)
+    assert run(line)[0] == run(line.replace("card.npy", "./card.npy"))[0] == 0
+    np.save("card.npy", 255 - small_scene.views)
+    before = {path: data for path, data in files(here).items() if "summary" not in path.name}
+    status, _, error = run(line)
+    assert (status, "--overwrite" in error) == (1, True)
+    assert before.items() <= files(here).items()
+    assert run(f"{line} --overwrite")[0] == 0
+
+
+def test_a_folder_has_one_holder_though_another_command_starts_as_it_ends(tmp_path, monkeypatch):
+    release, second = filelock.FileLock.release, contextlib.ExitStack()
+
+    def release_and_start(self, *arguments, **keywords):
+        monkeypatch.undo()
+        release(self, *arguments, **keywords)
+        second.enter_context(lock.held(tmp_path))
+
+    with lock.held(tmp_path):
+        monkeypatch.setattr(filelock.FileLock, "release", release_and_start)
+    with second, pytest.raises(OutputError, match="another epilf command"):
+        second.enter_context(lock.held(tmp_path))
+
+
 def test_fewer_views_leave_none_of_the_earlier_ones(run, here):
     run("convert scene new")
     (here / "new" / "notes.txt").write_text("mine")
-    assert run("convert scene new --views=1x2")[0] == 0
+    assert run("convert scene new --views=1x2 --overwrite")[0] == 0
     assert epilf.load("new").grid == (1, 2)
     assert (here / "new" / "notes.txt").exists()
     shutil.copytree("scene", "theirs")
@@ -174,7 +215,8 @@ def test_a_rerun_keeps_retouched_views_and_leaves_no_stale_array(run, here):
     run(f"{line} --seed=1 --layout=npy")
     for path in (here / "new").glob("view_*"):
         path.unlink()
-    run(f"{line} --layout=npy --original_colors")
+    assert "--overwrite" in run(f"{line} --layout=npy --original_colors")[2]
+    run(f"{line} --layout=npy --original_colors --overwrite")
     assert (epilf.load("new/stylised.npy", flip="none").views == epilf.load("new").views).all()
 
     cv2.imwrite(str(view), 255 - cv2.imread(str(view)))

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 import epilf
 from epilf.backend.framework import tensors
 from epilf.errors import DivergedError
+from epilf.io.run_record import read_record
 from epilf.perceptual.gram import style_grams
 from epilf.perceptual.vgg import Features
 from epilf.perceptual.weights import load_backbone
@@ -155,6 +156,19 @@ def test_lbfgs_fails_on_a_loss_that_is_not_finite():
     solver = Lbfgs(lambda x, _: tf.reduce_sum(tf.math.log(x)))
     with pytest.raises(DivergedError):
         solver.minimise(-np.ones((2, 2, 3), np.float32), (), 3)
+
+
+@pytest.mark.parametrize("has_addons", [True, False])
+def test_the_record_names_the_warp_that_ran(
+    small_scene, style, quick, tmp_path, monkeypatch, has_addons
+):
+    pytest.importorskip("tensorflow_addons")
+    monkeypatch.setattr("epilf.geometry.warp.find_spec", lambda name: has_addons)
+    for _ in ("paints", "finds it finished"):
+        epilf.stylize(
+            small_scene, style, tmp_path, method="paper", warp="tfa", views="1x2", **quick
+        )
+    assert read_record(tmp_path).settings["warp"] == ("tfa" if has_addons else "linear")
 
 
 @pytest.mark.parametrize("warp", ["tfa", "cubic"])

@@ -10,7 +10,7 @@ import scipy.ndimage
 import epilf
 from epilf.errors import InputError
 from epilf.io import benchmark
-from epilf.io.images import read_pfm, write_pfm
+from epilf.io.pfm import read_pfm, write_pfm
 from epilf.metrics.benchmark import benchmark_scores
 from epilf.synthetic.scenes import scene
 

@@ -1,6 +1,7 @@
 """What users stored opens and resumes.
 
-86047aa wrote all of `stored/` but the default model's first revision, which is from 6b32e3c.
+86047aa wrote `stored/`, but for the default model's first revision, which is from 6b32e3c, and the
+folder `3721d5d`, which that commit wrote.
 """
 
 import json
@@ -17,13 +18,17 @@ from epilf.errors import OutputError
 QUICK = {"first_iterations": 2, "iterations": 0, "progress": False}
 
 
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True, params=["86047aa", "3721d5d"])
+def here(request, tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "tests" / "stored", tmp_path, dirs_exist_ok=True)
-    for path in tmp_path.rglob("*"):  # git keeps no times; a record was its folder's last write
-        os.utime(path, (1e9, 1e9 + (path.name == "run.json")))
+    if request.param == "3721d5d":
+        shutil.copytree(tmp_path / request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+def only(commit):
+    return pytest.mark.parametrize("here", [commit], indirect=True)
 
 
 def files(folder):
@@ -64,16 +69,44 @@ def test_a_batch_skips_what_is_finished_and_redoes_what_is_asked_anew(here):
     before = files(here / "batch" / "first")
     assert epilf.batch("jobs.csv", "batch", progress=False)[0]["state"] == "skipped"
     assert files(here / "batch" / "first") == before
-    assert epilf.batch("jobs.csv", "batch", **QUICK)[0]["state"] == "done"
+    assert epilf.batch("jobs.csv", "batch", overwrite=True, **QUICK)[0]["state"] == "done"
     assert json.loads((here / "batch/first/run.json").read_text())["settings"]["iterations"] == 0
     assert (here / "batch" / "first" / "stylised.xcf").read_text() == "mine"
 
 
-def test_a_view_that_was_retouched_since_is_kept(here):
-    (here / "batch" / "first" / "view_00_01.png").touch()
-    assert "view_00_01.png: was changed" in epilf.batch("jobs.csv", "batch", **QUICK)[0]["cause"]
+@only("86047aa")
+def test_a_view_without_a_hash_is_kept_whatever_its_time(here):
+    (view := here / "batch" / "first" / "view_00_01.png").write_bytes(b"retouched")
+    os.utime(view, (0, 0))
+    assert "pass --overwrite" in epilf.batch("jobs.csv", "batch", **QUICK)[0]["cause"]
+    assert view.read_bytes() == b"retouched"
+    before = (here / "run" / "stylised.npy").read_bytes()
+    epilf.stylize("scene", "style.png", "run", overwrite=True, **QUICK)
+    assert (here / "run" / "stylised.npy").read_bytes() == before
 
 
+@only("3721d5d")
+def test_an_unfinished_run_on_views_that_were_aligned_resumes(here):
+    before = {path: data for path, data in files(here / "aligned").items() if path.suffix == ".png"}
+    epilf.stylize(
+        "by_hand", "style.png", "aligned", method="paper", first_iterations=4, iterations=3
+    )
+    assert (len(before), epilf.load("aligned").grid, epilf.load("aligned").missing) == (
+        2,
+        (1, 4),
+        [],
+    )
+    assert before.items() < files(here).items()
+
+
+@only("3721d5d")
+def test_a_training_folder_gives_the_map_that_it_gave():
+    views, stored = np.load("checkpoint_map.npz")["views"], np.load("training_map.npy")
+    found = epilf.estimate_disparity(views, "training", precision="float32")
+    assert np.abs(found - stored).max() < 1e-4 < stored.std()
+
+
+@only("86047aa")
 @pytest.mark.parametrize("arrived", [False, True])
 def test_a_batch_that_was_killed_in_the_middle_of_a_swap_loses_nothing(here, arrived):
     result, old = here / "batch" / "first", here / "batch" / ".work" / "first" / "old"
@@ -96,6 +129,7 @@ def test_a_training_folder_goes_on(here):
     assert (history[:-1], history[-1]["step"]) == (earlier, 3)
 
 
+@only("86047aa")
 def test_a_checkpoint_gives_the_map_that_it_gave():
     stored = np.load("checkpoint_map.npz")
     found = epilf.estimate_disparity(stored["views"], "checkpoint.safetensors", precision="float32")
@@ -103,6 +137,7 @@ def test_a_checkpoint_gives_the_map_that_it_gave():
     np.testing.assert_allclose(found, stored["map"], atol=1e-4)
 
 
+@only("86047aa")
 def test_the_default_models_first_revision_gives_the_map_that_it_gave():
     views, stored = np.load("checkpoint_map.npz")["views"], np.load("default_revision_1_map.npy")
     found = epilf.estimate_disparity(views, "default_revision_1.safetensors")

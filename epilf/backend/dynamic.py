@@ -5,16 +5,14 @@ as Python, around the parts that are `compiled`.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from keras import ops
 
-from epilf.backend.framework import FRAMEWORK, Function, Tensor
+from epilf.backend.framework import FRAMEWORK, Tensor
 
 if FRAMEWORK == "tensorflow":
     import tensorflow as tf
-
-Result = TypeVar("Result")
 
 
 class Form(NamedTuple):
@@ -24,7 +22,7 @@ class Form(NamedTuple):
     dtype: str = "float32"
 
 
-def graph(function: Function, *forms: Any) -> Function:
+def graph[Function: Callable[..., Any]](function: Function, *forms: Any) -> Function:
     """Each argument has a `Form`, or a tuple or list of them."""
 
     def specified(form: Any) -> Any:
@@ -43,7 +41,9 @@ def whole(number: Tensor) -> Tensor:
     return ops.cast(number, "int32") if FRAMEWORK == "tensorflow" else int(number)
 
 
-def branch(condition: Tensor, then: Callable[[], Result], other: Callable[[], Result]) -> Result:
+def branch[Result](
+    condition: Tensor, then: Callable[[], Result], other: Callable[[], Result]
+) -> Result:
     if FRAMEWORK == "tensorflow":
         return ops.cond(condition, then, other)
     return then() if condition else other()

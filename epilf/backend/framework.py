@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import keras
 from keras import ops, tree
@@ -10,7 +10,6 @@ from keras import ops, tree
 from epilf.backend.devices import has_gpu
 
 Tensor = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 FRAMEWORK: str = keras.backend.backend()
 
@@ -28,7 +27,9 @@ def tensors(nest: Any) -> Any:
     return tree.map_structure(ops.convert_to_tensor, nest)
 
 
-def compiled(function: Function, weights: Sequence[keras.Variable] = ()) -> Function:
+def compiled[Function: Callable[..., Any]](
+    function: Function, weights: Sequence[keras.Variable] = ()
+) -> Function:
     """For a function of tensors whose shapes fix all its own. It reads `weights` at each call.
 
     XLA compiles it on JAX, and on TensorFlow with a GPU; on a CPU, TensorFlow's graph is quicker.

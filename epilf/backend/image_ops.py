@@ -75,5 +75,5 @@ def enlarged(planes: Tensor, height: Tensor, width: Tensor) -> Tensor:
         places = ops.minimum(ops.relu(places), ops.cast(before - 1, "float32"))
         return ops.relu(1 - ops.abs(places[:, None] - ops.arange(before, dtype="float32")))
 
-    rows, cols = map(weights, ops.shape(planes)[-2:], (height, width))
+    rows, cols = map(weights, ops.shape(planes)[-2:], (height, width), strict=True)
     return ops.matmul(ops.matmul(rows, planes), ops.transpose(cols))

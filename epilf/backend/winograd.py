@@ -56,7 +56,7 @@ class WinogradConv:
         if tiles is None or tiles > max(channels) or min(channels) < _MANY_CHANNELS:
             return spectra @ self._kernel
         # For few tiles, a batched product spends half its time on rearranging the weights.
-        return tf.stack(list(map(tf.matmul, tf.unstack(spectra), self._kernel_parts)))
+        return tf.stack(list(map(tf.matmul, tf.unstack(spectra), self._kernel_parts, strict=True)))
 
 
 def _evaluation(points: int, terms: int) -> Array:

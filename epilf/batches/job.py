@@ -1,6 +1,5 @@
 """One job of a batch, as any worker runs it. A result replaces another only once it is whole."""
 
-import os
 import threading
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import filelock
 from epilf.backend.devices import is_out_of_memory
 from epilf.batches.job_file import BatchJob
 from epilf.errors import EpilfError, OtherRunError
+from epilf.io.locations import possible_places
 from epilf.io.outputs import Guard
 from epilf.io.run_record import RECORD_NAME, Record, read_record
 from epilf.style.stylisation import Stylisation
@@ -51,10 +51,7 @@ def failure(error: BaseException) -> Outcome:
 
 def _bring_up_to_date(job: BatchJob, result: Path, work: Path) -> State:
     _undo_swap_of_version_1(work / "old", result)
-    job_file = (
-        os.path.relpath(job.file, result) if job.file.drive == result.drive else str(job.file)
-    )
-    stylisation = Stylisation(job.lightfield, job.request, False, job_file)
+    stylisation = Stylisation(job.lightfield, job.request, False, job.file)
     run = stylisation.folder(result)
     difference = stylisation.difference(run)
     if run.is_finished() and not difference and not (job.request.overwrite and run.is_retouched()):
@@ -62,20 +59,21 @@ def _bring_up_to_date(job: BatchJob, result: Path, work: Path) -> State:
             return "skipped"
         stylisation.complete(run)
         return "done"
-    if difference and not (job.request.overwrite or _is_own(run.earlier, job, job_file)):
-        raise OtherRunError(
-            f"{result}: holds a result from elsewhere, made with {difference}; "
-            "choose another name, or pass --overwrite"
-        )
+    if difference and run.earlier and not job.request.overwrite:
+        is_own = _is_own(run.earlier, job, result)
+        # From inputs that have changed, the earlier result could not be made again.
+        if not is_own or stylisation.inputs.changed_input(run.earlier):
+            raise OtherRunError(
+                f"{result}: holds a result{'' if is_own else ' from elsewhere,'} made with "
+                f"{difference}; choose another name, or pass --overwrite"
+            )
     stylisation.replace(run, work / "draft")
     return "done"
 
 
-def _is_own(record: Record | None, job: BatchJob, job_file: str) -> bool:
-    """A record that names no job file counts if it is of the same light field."""
-    if record and record.job_file is None:
-        return Path(record.lightfield).resolve() == job.lightfield.resolve()
-    return bool(record and record.job_file == job_file)
+def _is_own(record: Record, job: BatchJob, result: Path) -> bool:
+    """A record that names no job file counts, since it must be of the same inputs anyway."""
+    return record.job_file is None or possible_places(record.job_file, result)[:1] == [job.file]
 
 
 def _undo_swap_of_version_1(old: Path, result: Path) -> None:

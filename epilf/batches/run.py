@@ -1,13 +1,14 @@
 """Many stylisations, unattended, and their summary."""
 
 import logging
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import Field
 
 from epilf.batches.job import WORK_FOLDER, Outcome
-from epilf.batches.job_file import SUMMARY_NAME, read_jobs
+from epilf.batches.job_file import SUMMARY_NAME, BatchJob, read_jobs
 from epilf.batches.workers import workers
 from epilf.io import atomic, lock
 from epilf.io.digest import bytes_digest, file_digest
@@ -59,11 +60,24 @@ def batch(options: Batch) -> list[Row]:
         summary.write(rows)
         with progress_bar("Jobs", len(queue), options.progress) as advance:
             for done, outcome in run(queue, folder):
-                rows[done.name] |= outcome._asdict()
+                rows[done.name] |= outcome._asdict() | {
+                    "cause": _without_folders(outcome, done, folder)
+                }
                 log.info("%s: %s %s", done.name, outcome.state, outcome.cause)
                 summary.write(rows)
                 advance(1)
     return list(rows.values())
+
+
+def _without_folders(outcome: Outcome, job: BatchJob, output: Path) -> str:
+    """Returns the cause of a failure with no absolute path, since a summary may be passed on."""
+    given = [job.lightfield, *job.request.input_files()]
+    folders = {Path(path).parent for path in given if isinstance(path, str | os.PathLike)}
+    cause = outcome.cause
+    for folder in sorted({output, Path.home(), *folders}, key=str, reverse=True):
+        if folder.is_absolute() and folder.name:
+            cause = cause.replace(f"{folder}{os.sep}", "")
+    return cause
 
 
 class _Summary:

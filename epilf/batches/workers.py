@@ -18,6 +18,7 @@ from epilf.backend.devices import VISIBLE_GPUS, nvidia_gpus
 from epilf.batches.job import Outcome, failure, run_job
 from epilf.batches.job_file import BatchJob
 from epilf.errors import SettingError
+from epilf.process import owning_stderr
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -28,6 +29,8 @@ Workers = Callable[[Sequence[BatchJob], Path], Outcomes]
 _CONNECT_SECONDS, _LOOK_SECONDS, _STALLED_SECONDS = 10, 1, 10
 _KILLED = Outcome("failed", 0, "its worker was killed, as happens when memory runs out")
 _NO_ROOM = "start the workers with --memory-limit=0"
+
+_for_life = contextlib.ExitStack()  # of a worker process
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +49,13 @@ def workers(count: int, scheduler: str | None) -> Iterator[Workers]:
 def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
     """Each process is a pool of its own, since a pool fails all its work when one process dies."""
     gpus = nvidia_gpus()
+    started: list[ProcessPoolExecutor] = []
 
     def process(slot: int) -> ProcessPoolExecutor:
         gpu = gpus[slot % len(gpus)] if gpus else None
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (gpu,))
+        spawn = multiprocessing.get_context("spawn")
+        started.append(ProcessPoolExecutor(1, spawn, _start_worker, (gpu,)))
+        return started[-1]
 
     idle: queue.SimpleQueue[tuple[int, ProcessPoolExecutor]] = queue.SimpleQueue()
     for slot in range(min(count, len(jobs))):
@@ -71,11 +77,11 @@ def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcome
         yield from ((futures[future], future.result()) for future in as_completed(futures))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        while not idle.empty():
-            idle.get()[1].shutdown(wait=False)
+        for worker in started:  # after an interrupt, some are still painting
+            worker.terminate_workers()
 
 
-def _on_cluster(client: "Client", jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
+def _on_cluster(client: Client, jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
     executor = client.get_executor(pure=False)
     pending: dict[Future[Outcome], BatchJob] = {
         executor.submit(run_job, j, folder): j for j in jobs
@@ -98,7 +104,7 @@ def _on_cluster(client: "Client", jobs: Sequence[BatchJob], folder: Path) -> Out
             return
 
 
-def _stalled_at(client: "Client") -> int | None:
+def _stalled_at(client: Client) -> int | None:
     """The memory limit, if Dask has paused every worker for nearing it and none is at work.
 
     TensorFlow keeps what it has taken, so such a worker never goes on.
@@ -111,7 +117,7 @@ def _stalled_at(client: "Client") -> int | None:
     return max(worker["memory_limit"] for worker in found) if found and stalled else None
 
 
-def _client(address: str) -> "Client":
+def _client(address: str) -> Client:
     try:
         from distributed import Client
     except ImportError as error:
@@ -127,6 +133,7 @@ def _client(address: str) -> "Client":
 
 
 def _start_worker(gpu: str | None) -> None:
+    _for_life.enter_context(owning_stderr())
     if gpu:
         os.environ[VISIBLE_GPUS] = gpu
     threading.Thread(target=_end_with_parent, daemon=True).start()

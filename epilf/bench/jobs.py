@@ -13,7 +13,8 @@ from epilf.backend.framework import FRAMEWORK, Tensor
 from epilf.bench.paper import paper_evaluation
 from epilf.bench.timing import Timing, timed_call, timed_command
 from epilf.disparity.epinet.network import PUBLISHED
-from epilf.io.images import write_image, write_pfm
+from epilf.io.images import write_image
+from epilf.io.pfm import write_pfm
 from epilf.lightfield import Array, Grid, LightField, to_uint8
 from epilf.perceptual.options import BackboneOptions
 from epilf.perceptual.vgg import Backbone

@@ -36,7 +36,7 @@ class Results(TypedDict):
     times_faster_than_paper: NotRequired[float]
     rows: dict[str, dict[str, object]]
     quality: dict[str, object]
-    small: NotRequired["Results"]
+    small: NotRequired[Results]
 
 
 class Benchmark(BackboneOptions, Selection):

@@ -19,8 +19,8 @@ from epilf.capture.view_order import settle_order
 from epilf.errors import InputError
 from epilf.geometry.resample import workable
 from epilf.io import layouts, source
-from epilf.io.images import read_pfm
 from epilf.io.limits import MAX_TOTAL_PIXELS, require_pixels
+from epilf.io.pfm import read_pfm
 from epilf.lightfield import Array, LightField, Place, View, centre_of, nearest, reframed
 from epilf.options import PathLike, job
 from epilf.process import core_count, native_stderr_hidden

@@ -38,7 +38,9 @@ def occlusion_vote(row: Line, low: float, high: float) -> float:
     epis = {step: resize(to_float(row[step][picked]), size) for step in (0, *sides[0], *sides[1])}
     count = np.clip(math.ceil(1.3 * span * scale * reach * _LEVELS_A_PIXEL), *_LEVELS)
     levels = scale * np.linspace(low - 0.15 * span, high + 0.15 * span, count, dtype=np.float32)
-    costs = np.array([[_matching_cost(epis, side, level) for level in levels] for side in sides])
+    costs = np.array(
+        [[_matching_cost(epis, side, float(level)) for level in levels] for side in sides]
+    )
     votes = _votes(costs, levels, reach)
     trust = _LONE_VIEW_TRUST if reach == 1 else 1
     return trust * float(votes.sum() / np.sqrt(np.square(votes).sum() + 1))

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from epilf.capture.loading import LightFieldLike, Reader, describe, load_selection
 from epilf.capture.selection import Selection
-from epilf.errors import InputError
+from epilf.errors import EpilfError, InputError
 from epilf.geometry.resample import workable
+from epilf.io.digest import views_digest
+from epilf.io.locations import possible_places
 from epilf.io.run_record import Record, read_record
 from epilf.lightfield import Array, LightField, reframed
 from epilf.options import PathLike
@@ -60,18 +62,34 @@ def load_pair(
 
 
 def short_names(given: Sequence[LightFieldLike]) -> list[str]:
-    """The last part of each path, unless two would then be alike."""
+    """Returns the last part of each path or, where two are alike, the parts that differ."""
     paths = [
         os.fspath(each) if isinstance(each, str | os.PathLike) else f"light field {number}"
         for number, each in enumerate(given, 1)
     ]
     names = [Path(path).resolve().name for path in paths]
-    return names if len(set(names)) == len(set(paths)) else paths
+    if len(set(names)) == len(set(paths)):
+        return names
+    whole = [Path(path).resolve() for path in paths]
+    shared = os.path.commonpath([place.parent for place in whole if place.drive == whole[0].drive])
+    return [str(place).removeprefix(shared).lstrip(os.sep) for place in whole]
 
 
-def places_of(recorded: str, result: Path) -> list[Path]:
-    """Where an input that a result names may be now, though it was relative or both have moved."""
-    parts = Path(recorded).parts
-    tails = [Path(*parts[start:]) for start in range(len(parts))]
-    bases = [*result.resolve().parents, Path.cwd()]
-    return list(dict.fromkeys(p.resolve() for t in tails for b in bases if (p := b / t).exists()))
+def is_original(candidate: LightFieldLike, record: Record) -> bool:
+    """Returns whether a light field has the very views that a stylisation was made from."""
+    try:
+        views = load_selection(candidate, Selection.parse(**reading_options(record)))
+    except EpilfError:
+        return False
+    return views_digest(views) == record.hashes["views"]
+
+
+def find_original(stylised: LightFieldLike) -> Path:
+    """Returns the light field that a result's `run.json` names, if that is still as it was."""
+    record = record_of(stylised)
+    places = possible_places(record.lightfield, Path(str(stylised))) if record else []
+    for place in places:
+        if record and is_original(place, record):
+            return place
+    cause = f", {places[0]}, has changed since" if places else " is not known"
+    raise InputError(f"{describe(stylised)}: its original{cause}; pass --original")

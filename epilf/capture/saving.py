@@ -1,7 +1,5 @@
 """Saving a light field in any layout."""
 
-import os
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -53,10 +51,8 @@ def save(options: Saving) -> Path:
     )
     layout = layouts.layout_for(path, options.layout, lightfield.layout.name)
     path = path if is_picture else layouts.final_path(lightfield, path, layout)
-    # It may be the only copy of another capture, so only a copy of the same file counts as its own.
-    origin = os.path.realpath(source) if isinstance(source, str | os.PathLike) else uuid.uuid4()
     is_folder = layout in layouts.FOLDER_LAYOUTS and not is_picture
-    with Output(path, f"convert {origin}", [source], options.overwrite, is_folder).draft() as draft:
+    with Output(path, options, [source], is_folder).draft() as draft:
         if is_picture:
             write_image(draft, lightfield.views[0, 0])
         else:

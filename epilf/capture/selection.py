@@ -39,7 +39,7 @@ class Selection(Options):
     align: bool = Field(default=True, description="measure the cameras; --noalign trusts the names")
 
     @property
-    def selection(self) -> "Selection":
+    def selection(self) -> Selection:
         """These options alone, out of a job's."""
         return Selection(**self.given(Selection))
 
@@ -57,7 +57,7 @@ class Selection(Options):
             )
         return _central(rows, wanted[0]), _central(cols, wanted[1])
 
-    def framing(self, stored: Size, name: str) -> "Framing":
+    def framing(self, stored: Size, name: str) -> Framing:
         x, y, width, height = self.crop or (0, 0, stored[1], stored[0])
         if x + width > stored[1] or y + height > stored[0]:
             raise SettingError(f"{name}: --crop reaches outside views of {stored[1]}x{stored[0]}")

@@ -33,7 +33,7 @@ class Survey(NamedTuple):
     def positions(self) -> Array:
         return np.vstack([[0, 0], self.fit.positions])
 
-    def readings(self) -> list["Survey"]:
+    def readings(self) -> list[Survey]:
         """Those that tell positions: as views that are aligned, if they may be, and as any."""
         aligned = self._replace(fit=self.flows.fit_aligned())
         may_be = aligned.fit.noise < _AS_GOOD * self.fit.noise + 0.02

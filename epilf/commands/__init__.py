@@ -42,10 +42,19 @@ def main(argv: list[str] | None = None) -> None:
         print(f"epilf {epilf.__version__}")
     elif name in COMMANDS:
         gc.set_threshold(100_000)  # importing and tracing make millions of objects that last
-        atexit.register(gc.freeze)  # or Python spends a second on TensorFlow's objects as it exits
+        atexit.register(_skip_last_collection)
         importlib.import_module(f"epilf.commands.{COMMANDS[name][0]}").script.run(arguments)
     else:
         close = difflib.get_close_matches(name, COMMANDS, 1)
         hint = f"did you mean {close[0]}?" if close else "see epilf --help"
         print(f"epilf: no command {name!r}; {hint}", file=sys.stderr)
         sys.exit(2)
+
+
+def _skip_last_collection() -> None:
+    """Saves the second that Python would spend on TensorFlow's objects as it exits.
+
+    PyTorch's are collected, since its Triton bindings report any that are left as leaks.
+    """
+    if "torch" not in sys.modules:
+        gc.freeze()

@@ -4,7 +4,7 @@ import logging
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Generic, NoReturn, TypeVar
+from typing import NoReturn
 
 from absl import flags
 
@@ -12,15 +12,13 @@ from epilf.backend.devices import is_out_of_memory
 from epilf.commands.printing import print_json, report
 from epilf.errors import EpilfError
 from epilf.options import ONE_OR_MORE, field_names, schema_of
-from epilf.process import ending_on_closed_pipe
+from epilf.process import ending_on_closed_pipe, owning_stderr
 from epilf.progress import notes
-
-Result = TypeVar("Result")
 
 _INTERRUPTED = 130  # as a shell reports that signal
 
 
-class Script(Generic[Result]):
+class Script[Result]:
     """Each script has flags of its own, so that several can be imported side by side."""
 
     def __init__(
@@ -59,7 +57,7 @@ class Script(Generic[Result]):
         log.addHandler(handler)
         log.propagate = False
         try:
-            with ending_on_closed_pipe():
+            with ending_on_closed_pipe(), owning_stderr():
                 self._run(arguments)
                 handler.print_held()
         except KeyboardInterrupt:

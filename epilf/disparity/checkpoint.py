@@ -33,7 +33,7 @@ class Checkpoint(NamedTuple):
         assign(named_weights(network), self.arrays, f"{source}: is not a whole {self.spec.name}")
         return network
 
-    def halved(self, source: object) -> "Checkpoint":
+    def halved(self, source: object) -> Checkpoint:
         """The weights alone, in float16, and of its notes what names no path."""
         weights = values_of(named_weights(self.network(source)))
         notes = {name: self.notes[name] for name in self.notes.keys() & {"settings", "history"}}

@@ -24,12 +24,12 @@ class Estimator(Protocol):
     precision: str
 
     @property
-    def weights(self) -> Sequence["keras.Variable"]: ...
+    def weights(self) -> Sequence[keras.Variable]: ...
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
         """Raises `InputError`, naming the input as `name`, where the map would be wrong."""
 
     def estimate(self, lightfield: LightField, view: View) -> Maps: ...
 
-    def serving(self, grid: Grid) -> Callable[["Tensor"], "Tensor"]:
+    def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
         """From one uint8 light field `(rows, cols, height, width, 3)` to its centre's map."""

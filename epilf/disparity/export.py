@@ -37,9 +37,7 @@ class Export(OneModel, Writing):
 def export(options: Export) -> Path:
     """Writes a SavedModel from `views`, uint8 `(batch, rows, cols, H, W, 3)`, to `disparity`."""
     model, path, is_folder = options.model, Path(options.output), not options.is_weights_only()
-    is_named = isinstance(model, str | os.PathLike)
-    command = f"export {os.path.realpath(str(model)) if is_named else id(model)}"
-    output = Output(path, command, options.model_files(), options.overwrite, is_folder)
+    output = Output(path, options, options.model_files(), is_folder)
     start_keras()
     if is_folder:
         require_tensorflow("A SavedModel")

@@ -17,9 +17,10 @@ from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
 from epilf.geometry.depth import depth_metres
 from epilf.io.colour_maps import coloured
-from epilf.io.images import write_image, write_pfm
+from epilf.io.images import write_image
 from epilf.io.names import view_name
 from epilf.io.outputs import Output, require_suffix
+from epilf.io.pfm import write_pfm
 from epilf.lightfield import Array, LightField, View, centre_of, nearest, step_between
 from epilf.options import File, Showing, Writing, job, whole_numbers
 from epilf.progress import progress_bar
@@ -76,9 +77,7 @@ def write_disparity(options: MapWriting) -> dict[str, object]:
         require_suffix(place, [".pfm"])
     inputs = [options.lightfield, *options.model_files()]
     outputs = [
-        Output(
-            place, "disparity", inputs, options.overwrite, every, beside.values() if not n else ()
-        )
+        Output(place, options, inputs, every, beside.values() if not n else ())
         for n, place in enumerate(wanted)
     ]
     ends = []

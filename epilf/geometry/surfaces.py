@@ -72,7 +72,7 @@ class Surfaces:
         maps: Mapping[View, Array],
         reference: View,
         cameras: Mapping[View, Place] | None = None,
-    ) -> "Surfaces":
+    ) -> Surfaces:
         surfaces = cls(cameras or {})
         for view in sorted(maps, key=lambda view: view != reference):
             surfaces.add(view, maps[view])
@@ -84,7 +84,7 @@ class Surfaces:
         lightfield: LightField,
         estimate: Callable[[LightField, View], Array],
         first: View | None = None,
-    ) -> "Surfaces":
+    ) -> Surfaces:
         """`first` or the reference, then whichever view has most left unseen, until little is."""
         surfaces, first = cls(lightfield.cameras), first or lightfield.reference
         surfaces.add(first, estimate(lightfield, first))

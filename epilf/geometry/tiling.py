@@ -37,7 +37,7 @@ def tiles(size: Size, most_pixels: int, halo: int, multiple: int = 1) -> list[Ti
         return min(side, multiple * math.ceil(needed / multiple))
 
     def cost(counts: tuple[int, ...]) -> tuple[int, int]:
-        pixels = math.prod(map(length, size, counts))
+        pixels = math.prod(map(length, size, counts, strict=True))
         return max(pixels, most_pixels), pixels * math.prod(counts)
 
     def cuts(side: int, count: int) -> list[tuple[slice, slice]]:
@@ -51,7 +51,7 @@ def tiles(size: Size, most_pixels: int, halo: int, multiple: int = 1) -> list[Ti
         return [(slice(a, a + extent), own) for a, own in zip(starts, owned, strict=True)]
 
     choices = (range(1, max(1, side // (2 * halo)) + 1) for side in size)
-    rows, cols = map(cuts, size, min(itertools.product(*choices), key=cost))
+    rows, cols = map(cuts, size, min(itertools.product(*choices), key=cost), strict=True)
     return [Tile((y, x), (own_y, own_x)) for y, own_y in rows for x, own_x in cols]
 
 

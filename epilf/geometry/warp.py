@@ -38,14 +38,20 @@ def parallax(disparity: Array, step: Place) -> Array:
     return cv2.merge([disparity * np.float32(-step[1]), disparity * np.float32(-step[0])])
 
 
+def available_warp[Kernel: str](kernel: Kernel) -> Kernel | Literal["linear"]:
+    """Returns the warp that runs for `kernel`: OpenCV's bilinear one where Addons' cannot."""
+    if kernel != "tfa":
+        return kernel
+    import keras
+
+    can_run = keras.backend.backend() == "tensorflow" and find_spec("tensorflow_addons")
+    return kernel if can_run else "linear"
+
+
 def warp(image: Array, flow: Array, kernel: str = "linear") -> Array:
     """Samples a float32 `image` where `flow` points. `kernel` is a `Warp`, or `nearest`."""
-    if kernel == "tfa":
-        import keras
-
-        if keras.backend.backend() == "tensorflow" and find_spec("tensorflow_addons"):
-            return _warp_with_addons(image, flow)
-        kernel = "linear"  # the same warp, where Addons cannot run
+    if (kernel := available_warp(kernel)) == "tfa":
+        return _warp_with_addons(image, flow)
     return _sample(image, pixel_grid(*flow.shape[:2]) + flow, kernel)
 
 

@@ -15,7 +15,8 @@ import numpy as np
 
 from epilf.errors import InputError
 from epilf.io.atomic import replacing, write_bytes
-from epilf.io.images import encode_pfm, read_pfm, read_stored, write_pfm
+from epilf.io.images import read_stored
+from epilf.io.pfm import encode_pfm, read_pfm, write_pfm
 from epilf.lightfield import Array, Calibration, Grid, LightField, View, centre_of
 
 # The benchmark's evaluation toolkit wants a map of this size for each of these scenes.

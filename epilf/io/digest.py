@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from epilf.lightfield import Array
+from epilf.lightfield import Array, LightField
 
 
 def digest(arrays: Sequence[Array], note: object = None) -> str:
@@ -15,6 +15,12 @@ def digest(arrays: Sequence[Array], note: object = None) -> str:
     for array in arrays:
         hashed.update(np.ascontiguousarray(array).data)
     return hashed.hexdigest()
+
+
+def views_digest(lightfield: LightField) -> str:
+    """Returns the hash of a light field's views as they were read, which `run.json` holds."""
+    order = {k: v for k, v in vars(lightfield.order).items() if (k, v) != ("snake", "none")}
+    return digest([lightfield.views, lightfield.present], order)
 
 
 def file_digest(path: Path) -> str:

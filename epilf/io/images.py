@@ -1,23 +1,22 @@
-"""Single images: views, styles and disparity maps."""
+"""Reading and writing single images: views, styles and other pictures."""
 
 import contextlib
-import functools
-import io
 import os
 import re
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageOps
 from pydantic import GetPydanticSchema
 
 from epilf.errors import InputError, OutputError
 from epilf.io.atomic import write_bytes
+from epilf.io.colour_profiles import to_srgb
 from epilf.io.limits import MAX_IMAGE_PIXELS, MAX_WHOLE_PIXELS, require_pixels
 from epilf.lightfield import Array, to_float, to_uint8
 from epilf.options import ONE_OR_MORE, PathLike, instance_of
@@ -36,10 +35,10 @@ Pictures = Annotated[
 Map = Annotated[PathLike | Array, instance_of("a path or an array", str, os.PathLike, np.ndarray)]
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-_SIXTEEN_BIT_SUFFIXES = (".png", ".tif", ".tiff", ".ppm")
+_SIXTEEN_BIT_SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm")
 _LOSSY_QUALITY = {".jpg": cv2.IMWRITE_JPEG_QUALITY, ".jpeg": cv2.IMWRITE_JPEG_QUALITY}
-_GAP = rb"(?:\s|#[^\n]*\n)+"
-_PFM_HEADER = re.compile(rb"(P[fF])%s([0-9]+)%s([0-9]+)%s([-+.0-9eE]+)[ \t\r]*\n" % ((_GAP,) * 3))
+HEADER_GAP = rb"(?:\s|#[^\n]*\n)+"  # between the fields of a Netpbm header
+_NETPBM_WHITE = re.compile(HEADER_GAP.join([rb"P[2356]", rb"[0-9]+", rb"[0-9]+", rb"([0-9]+)"]))
 _pillow_limit = threading.Lock()
 
 
@@ -59,90 +58,105 @@ def checked_pixels(image: Array, name: str) -> Array:
     return np.repeat(image[..., :1], 3, axis=2) if image.shape[2] < 3 else image[..., :3]
 
 
-def _decode(path: Path, mode: int) -> Array:
+def file_bytes(path: Path) -> bytes:
+    """Returns a file's contents, or raises `InputError` with the system's reason."""
     try:
-        data = np.fromfile(path, np.uint8)
-        if header := _PFM_HEADER.match(data[:4096].tobytes()):  # OpenCV takes no comment
-            plain = b"%s\n%s %s\n%s\n" % header.groups()
-            data = np.concatenate([np.frombuffer(plain, np.uint8), data[header.end() :]])
-        image = cv2.imdecode(data, mode) if data.size else None
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def decode(data: bytes, mode: int, name: object) -> Array:
+    """Returns the pixels of an encoded image, as OpenCV's `IMREAD_` flags in `mode` ask."""
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
     except cv2.error:
         image = None
     if image is None:
-        raise InputError(f"{path}: not a readable image (damaged, or of an unknown format)")
+        raise unreadable(name)
+    if image.dtype == np.uint16 and (white := _NETPBM_WHITE.match(data)):  # OpenCV ignores it
+        return np.rint(image * (65535 / int(white[1]))).clip(0, 65535).astype(np.uint16)
     return image
 
 
+def unreadable(name: object) -> InputError:
+    """Returns the error for a file that no decoder takes."""
+    return InputError(f"{name}: not a readable image (damaged, or of an unknown format)")
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Opens an image with Pillow, without its limit on pixels, which is lower than ours."""
+    try:
+        with _pillow_limit, warnings.catch_warnings(action="ignore"):
+            usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            try:
+                file = Image.open(path)
+            finally:
+                Image.MAX_IMAGE_PIXELS = usual
+        with file:
+            yield file
+    except (OSError, ValueError, EOFError, IndexError, SyntaxError) as error:
+        raise unreadable(path) from error
+
+
 class Header(NamedTuple):
+    """What an image file states before its pixels."""
+
     pixels: int = 0
     is_colour: bool = True
     has_alpha: bool = False
     profile: bytes | None = None
+    format: str | None = None
 
 
 def read_header(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Header:
-    """Checks the pixels that it claims, before memory is spent on them."""
-    with _pillow_limit:  # its own limit is lower than ours, and global
-        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
-                is_colour = Image.getmodebase(file.mode) != "L"
-                profile = file.info.get("icc_profile")
-                header = Header(
-                    file.width * file.height, is_colour, file.has_transparency_data, profile
-                )
-        except (OSError, ValueError):
-            return Header()  # the decoder reports it
-        finally:
-            Image.MAX_IMAGE_PIXELS = usual
+    """Returns an image's header, and checks its size before memory is spent on the pixels."""
+    try:
+        with opened(path) as file:
+            header = Header(
+                file.width * file.height,
+                Image.getmodebase(file.mode) != "L",
+                file.has_transparency_data,
+                file.info.get("icc_profile"),
+                file.format,
+            )
+    except InputError:
+        return Header()  # OpenCV reads more kinds, and reports those that it cannot
     require_pixels(header.pixels, path, limit)
     return header
 
 
 def read_view(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
-    """`(height, width, 3)` sRGB at the file's bit depth, upright by its EXIF tag."""
-    profile = read_header(path, limit).profile
-    bgr = _decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    """Returns `(height, width, 3)` sRGB at the file's bit depth, upright by its EXIF tag."""
+    header = read_header(path, limit)
+    bgr = decode(file_bytes(path), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH, path)
     rgb = checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), str(path))
-    if not (profile and (to_srgb := _to_srgb(profile))):
-        return rgb
-    converted = np.asarray(to_srgb.apply(Image.fromarray(to_uint8(to_float(rgb)))))
-    return converted if rgb.dtype == np.uint8 else converted * np.uint16(257)
+    if header.format == "TIFF" and header.has_alpha and rgb.dtype == np.uint8:
+        with opened(path) as file:  # OpenCV has multiplied these colours by their opacity
+            rgb = _upright_rgba(file)[..., :3]
+    return to_srgb(rgb, header.profile)
 
 
-@functools.lru_cache(4)
-def _to_srgb(profile: bytes) -> ImageCms.ImageCmsTransform | None:
-    """None for sRGB itself, and for a profile that is damaged or not of RGB."""
-    with contextlib.suppress(OSError, ImageCms.PyCMSError):
-        own, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
-        transform = ImageCms.buildTransform(own, srgb, "RGB", "RGB")
-        colours = np.indices((5, 5, 5), np.uint8).reshape(3, 1, -1).T * np.uint8(60)
-        change = cv2.absdiff(np.asarray(transform.apply(Image.fromarray(colours))), colours)
-        return transform if change.max() > 2 else None
-    return None
+def _upright_rgba(picture: Image.Image) -> Array:
+    return np.asarray(ImageOps.exif_transpose(picture).convert("RGBA"))
 
 
 def read_stored(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
     """The channels as OpenCV finds them: grey, BGR or BGRA."""
     read_header(path, limit)
     with native_stderr_hidden():
-        return _decode(path, cv2.IMREAD_UNCHANGED)
+        return decode(file_bytes(path), cv2.IMREAD_UNCHANGED, path)
 
 
 def read_packed(path: Path) -> Array:
     """An image that holds many views, as RGB or RGBA at the file's bit depth."""
+    with native_stderr_hidden():
+        rgb = read_view(path, MAX_WHOLE_PIXELS)
     if not read_header(path, MAX_WHOLE_PIXELS).has_alpha:
-        with native_stderr_hidden():
-            return read_view(path, MAX_WHOLE_PIXELS)
-    image = read_stored(path, MAX_WHOLE_PIXELS)
-    checked_pixels(image[:1], str(path))
-    if image.ndim == 2:
-        return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
-    return cv2.cvtColor(
-        image, cv2.COLOR_BGRA2RGBA if image.shape[2] == 4 else cv2.COLOR_BGR2RGB, image
-    )
+        return rgb
+    stored = read_stored(path, MAX_WHOLE_PIXELS)
+    return np.dstack([rgb, stored[..., 3]]) if stored.shape == (*rgb.shape[:2], 4) else rgb
 
 
 def read_picture(source: PictureLike) -> Array:
@@ -154,19 +168,20 @@ def read_picture(source: PictureLike) -> Array:
 def read_layer(source: PictureLike) -> tuple[Array, Array | None]:
     """float32 RGB in 0 to 255, and its opacity in 0 to 1 if the picture has one."""
     if isinstance(source, Image.Image):
-        upright = ImageOps.exif_transpose(source)
-        source = np.asarray(upright if upright.mode.startswith("I;16") else upright.convert("RGBA"))
-    if isinstance(source, np.ndarray):
+        is_deep = Image.getmodetype(source.mode) != "L" or source.mode.startswith("I;16")
+        stored = np.asarray(ImageOps.exif_transpose(source)) if is_deep else _upright_rgba(source)
+        colour = to_srgb(checked_pixels(stored, "the image"), source.info.get("icc_profile"))
+    elif isinstance(source, np.ndarray):
         stored, colour = source, checked_pixels(source, "the image array")
     else:
         with native_stderr_hidden():
             stored = colour = read_view(Path(source))
         if read_header(Path(source)).has_alpha:
-            with Image.open(source) as file:  # OpenCV turns no image that it reads with alpha
-                stored = np.asarray(ImageOps.exif_transpose(file).convert("RGBA"))
-    if stored.shape != (*colour.shape[:2], 4):
+            with opened(Path(source)) as file:  # OpenCV turns no image that it reads with alpha
+                stored = _upright_rgba(file)
+    if stored.shape[:2] != colour.shape[:2] or stored.shape[2:] not in ((2,), (4,)):
         return to_float(colour), None
-    return to_float(colour), to_float(stored[..., 3]) / 255
+    return to_float(colour), to_float(stored[..., -1]) / 255
 
 
 def encode(image: Array, suffix: str = ".png", quality: int = 95) -> bytes:
@@ -176,28 +191,15 @@ def encode(image: Array, suffix: str = ".png", quality: int = 95) -> bytes:
     elif image.dtype.kind == "f":
         image = np.rint(np.clip(image, 0, 1, dtype=np.float32) * 65535).astype(np.uint16)
     options = [_LOSSY_QUALITY[suffix], quality] if suffix in _LOSSY_QUALITY else []
-    done, data = cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)
+    order = cv2.COLOR_RGB2GRAY if suffix == ".pgm" else cv2.COLOR_RGB2BGR
+    done, data = cv2.imencode(suffix, cv2.cvtColor(image, order), options)
     return data.tobytes() if done else b""
 
 
 def write_image(path: Path, image: Array) -> None:
+    """Writes `(height, width, 3)` RGB in the format that the name's suffix asks for."""
+    if path.suffix.lower() == ".pgm" and np.ptp(image, axis=2).any():
+        raise OutputError(f"{path}: a PGM file holds no colour; name it .ppm or .png")
     if not (data := encode(image, path.suffix.lower())):
         raise OutputError(f"{path}: this format cannot hold {image.shape[1]}x{len(image)} pixels")
     write_bytes(path, data)
-
-
-def read_pfm(path: Path) -> Array:
-    """A `(height, width)` float32 map, top row first."""
-    with native_stderr_hidden():
-        values = _decode(path, cv2.IMREAD_UNCHANGED)
-    if values.ndim != 2 or values.dtype != np.float32:
-        raise InputError(f"{path}: not a one-channel map of floats (PFM)")
-    return values
-
-
-def write_pfm(path: Path, values: Array) -> None:
-    write_bytes(path, encode_pfm(values))
-
-
-def encode_pfm(values: Array) -> bytes:
-    return cv2.imencode(".pfm", values.astype(np.float32))[1].tobytes()

@@ -25,8 +25,10 @@ def held(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release()
+        # While it is still held: a command that has opened the file meanwhile then finds it gone.
         with contextlib.suppress(OSError):
-            lock_file.unlink(missing_ok=True)
-            if not existed:
+            lock_file.unlink()
+        lock.release()
+        if not existed:
+            with contextlib.suppress(OSError):
                 folder.rmdir()

@@ -44,7 +44,7 @@ def arrange(folder: Path, names: list[str], grid: Grid | None) -> Placed:
     indices = [[int(numbers[field]) for numbers in digits] for field in fields]
     sequence = None
     if len(indices) == 2:
-        rows, cols = map(_from_zero, indices, grid or (0, 0))
+        rows, cols = map(_from_zero, indices, grid or (0, 0), strict=True)
         places = list(zip(rows, cols, strict=True))
         grid = grid or (max(rows) + 1, max(cols) + 1)
     else:

@@ -1,7 +1,8 @@
 """The one rule for every output.
 
 A command never writes over one of its inputs. It replaces a file only with `--overwrite`, or when
-that file is its own unchanged output. It deletes only what it wrote and nobody has changed.
+the same job wrote that file from the same inputs, and nobody has changed it since. It deletes
+only what it wrote and nobody has changed.
 """
 
 import contextlib
@@ -17,7 +18,9 @@ import platformdirs
 from epilf.errors import OutputError
 from epilf.io import atomic, names
 from epilf.io.digest import file_digest
+from epilf.io.fingerprints import job_digest
 from epilf.io.folder import is_part_of_scene, scene_files
+from epilf.options import Writing
 from epilf.progress import notes
 
 Digests = dict[str, str]  # of files, by their paths within a folder
@@ -49,7 +52,9 @@ class Guard:
             if path.is_dir():
                 raise OutputError(f"{path}: is a folder, but the output must be a file")
             if os.path.lexists(path) and not (self._overwrite or self.is_unchanged(name)):
-                state = "was changed since it was written" if name in self.own else "already exists"
+                state = (
+                    "was changed since it was written" if self.own.get(name) else "already exists"
+                )
                 raise OutputError(f"{path}: {state}; choose another name, or pass --overwrite")
 
     def claim_folder(self, is_own: bool) -> None:
@@ -101,7 +106,7 @@ class Guard:
                     with contextlib.suppress(OSError):
                         path.parent.rmdir()
             elif path.exists() and name not in replaced:
-                notes.warning("%s: is left from an earlier result, since it was changed", path)
+                notes.warning("%s: is left from an earlier result, and may have been changed", path)
             self.own.pop(name, None)
 
     def _is_input(self, path: Path) -> bool:
@@ -111,26 +116,28 @@ class Guard:
 class Output:
     """A file and its side files, or a folder. Making one checks the rule, before any slow work.
 
-    What `command` wrote to a path is remembered in the user's state folder, as hashes.
+    The user's state folder remembers the hashes of what was written to a path, and by which job.
     """
 
     def __init__(
         self,
         path: Path,
-        command: str,
-        inputs: Iterable[object],
-        overwrite: bool,
+        options: Writing,
+        inputs: Sequence[object],
         is_folder: bool = False,
         beside: Iterable[Path] = (),
     ) -> None:
+        """`inputs` are the paths and arrays that the job reads, whether or not in `options`."""
         self.path, self._is_folder = path, is_folder
-        key = hashlib.sha256(os.fsencode(f"{command}\0{os.path.realpath(path)}")).hexdigest()
+        key = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
         self._receipt = platformdirs.user_state_path("epilf") / "outputs" / key
+        self._job = job_digest(options, inputs)
         own: Digests = {}
         with contextlib.suppress(OSError, ValueError):
-            own = json.loads(self._receipt.read_bytes())
+            job, files = json.loads(self._receipt.read_bytes())
+            own = files if job == self._job or options.overwrite else {}
         with atomic.writing(path):
-            self._guard = Guard(path if is_folder else path.parent, own, inputs, overwrite)
+            self._guard = Guard(path if is_folder else path.parent, own, inputs, options.overwrite)
             if is_folder:
                 self._guard.claim_folder(any((path / name).exists() for name in own))
                 self._guard.claim(*own)
@@ -153,7 +160,7 @@ class Output:
                 guard.discard(guard.own.keys() - new.keys())
         guard.own = new
         with contextlib.suppress(OutputError):  # without it, a rerun only needs --overwrite
-            atomic.write_json(self._receipt, new)
+            atomic.write_json(self._receipt, [self._job, new])
 
 
 def digests_in(folder: Path) -> Digests:

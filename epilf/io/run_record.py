@@ -10,7 +10,6 @@ from pydantic import JsonValue
 
 from epilf.errors import InputError
 from epilf.io.atomic import write_json
-from epilf.io.digest import file_digest
 from epilf.lightfield import Grid, Place, View, ViewOrder
 
 RECORD_NAME = "run.json"
@@ -51,7 +50,7 @@ def read_record(folder: Path) -> Record | None:
     path = folder / RECORD_NAME
     try:
         stored = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not isinstance(stored, dict) or stored.get("kind") != _KIND:
         return None
@@ -86,9 +85,8 @@ def _from_version_1(record: Record, path: Path) -> Record:
         "seed": 0,
     }
     record.given = [name for name, usual in defaults.items() if settings.get(name, usual) != usual]
-    # The record was written last, so a file that is newer has been changed.
+    # Without a hash, no file can be shown to be as it was written, so each counts as the user's.
     for file in [*path.parent.iterdir(), *path.parent.glob("stylised/*")]:
         if _FILES_OF_VERSION_1.fullmatch(name := file.relative_to(path.parent).as_posix()):
-            unchanged = file.stat().st_mtime_ns <= path.stat().st_mtime_ns
-            record.files[name] = file_digest(file) if unchanged else ""
+            record.files[name] = ""
     return record

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, SkipValidation
 
 from epilf.capture.loading import LightFieldLike
-from epilf.capture.pairs import load_pair, places_of, record_of, short_names
+from epilf.capture.pairs import load_pair, record_of, short_names
 from epilf.disparity.maps import estimate_disparity
 from epilf.disparity.options import OneModel
 from epilf.errors import InputError
@@ -17,6 +17,7 @@ from epilf.io.atomic import write_bytes
 from epilf.io.colour_maps import coloured, shown_range
 from epilf.io.digest import digest
 from epilf.io.images import Picture, PictureLike, read_picture
+from epilf.io.locations import possible_places
 from epilf.io.outputs import Output
 from epilf.io.tables import encode_table
 from epilf.lightfield import Array, LightField, to_uint8
@@ -54,13 +55,7 @@ def compare(options: Comparison) -> dict[str, Scores]:
     """Writes Egan et al.'s Tables 2 and 3 and Figure 3 for any results; gives the table."""
     styles = [_style_of(r) if options.style is None else options.style for r in options.stylised]
     inputs = [options.original, *options.stylised, *styles, options.disparity, options.weights]
-    output = Output(
-        Path(options.output),
-        "compare",
-        inputs + options.model_files(),
-        options.overwrite,
-        is_folder=True,
-    )
+    output = Output(Path(options.output), options, inputs + options.model_files(), is_folder=True)
     rows: dict[str, Scores] = {}
     columns: list[list[Panel]] = []
     model = options.given(OneModel)
@@ -91,7 +86,7 @@ def _style_of(result: LightFieldLike) -> PictureLike | None:
     record = record_of(result)
     if not record or len(record.styles) != 1 or record.settings.get("keyframe"):
         return None
-    for path in places_of(record.styles[0], Path(str(result))):
+    for path in possible_places(record.styles[0], Path(str(result))):
         with contextlib.suppress(InputError):
             if digest([read_picture(path)]) == record.hashes["styles"]:
                 return path

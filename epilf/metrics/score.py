@@ -16,8 +16,8 @@ from epilf.disparity.profiling import Profiling, costs
 from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
 from epilf.io import benchmark
-from epilf.io.images import read_pfm
 from epilf.io.outputs import Output, require_suffix
+from epilf.io.pfm import read_pfm
 from epilf.lightfield import Array
 from epilf.metrics.benchmark import THRESHOLDS, Scores
 from epilf.metrics.toolkit import SceneTruth, counts_towards_means
@@ -163,7 +163,7 @@ def _outputs(options: Scoring, inputs: list[object]) -> list[Output | None]:
     ):
         if path:
             require_suffix(Path(path), suffixes)
-        outputs.append(Output(Path(path), "score", inputs, options.overwrite) if path else None)
+        outputs.append(Output(Path(path), options, inputs) if path else None)
     return outputs
 
 

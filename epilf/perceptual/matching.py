@@ -39,7 +39,7 @@ class StyleModel(NamedTuple):
     grain: Array  # (count, 12, 12, 3): the finest detail around each of the first candidates
 
     @classmethod
-    def of(cls, extract: Extractor, painting: Array) -> "StyleModel":
+    def of(cls, extract: Extractor, painting: Array) -> StyleModel:
         """It is also turned, so that strokes can follow forms that run the other way."""
         parts = [painting[tile.window] for tile in vgg_tiles((len(painting), painting.shape[1]))]
         upright, turned = (
@@ -52,7 +52,7 @@ class StyleModel(NamedTuple):
         return _joined(upright + turned, [1 / len(parts)] * len(parts) + [0] * len(parts))
 
     @classmethod
-    def blend(cls, models: Sequence["StyleModel"], shares: Sequence[float]) -> "StyleModel":
+    def blend(cls, models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel:
         """Each gives its share of the Gram matrices and of the candidates."""
 
         def thinned(model: StyleModel, share: float) -> StyleModel:
@@ -65,7 +65,7 @@ class StyleModel(NamedTuple):
             ]
             return cls(model.grams, candidates, model.grain[some(len(model.grain))])
 
-        return _joined(list(map(thinned, models, shares)), shares)
+        return _joined(list(map(thinned, models, shares, strict=True)), shares)
 
     def nearest(self, layers: Sequence[Tensor]) -> list[Tensor]:
         """For each matched layer, the `(height, width)` indices of the nearest candidates."""
@@ -133,9 +133,10 @@ def _hypercolumns(layers: Sequence[Tensor], level: int) -> Tensor:
     parts = []
     for index in MATCHED[level]:
         layer = ops.average_pool(layers[index], 2, 2) if index < level else layers[index]
-        centred = ops.cast(layer, "float32")
-        centred -= ops.mean(centred, (1, 2), keepdims=True)
-        centred *= ops.rsqrt(sum_of_squares(centred) / math.prod(layer.shape[:3]) + 1e-12)
+        # Never in place: on PyTorch, a cast that changes nothing gives the activations themselves.
+        exact = ops.cast(layer, "float32")
+        centred = exact - ops.mean(exact, (1, 2), keepdims=True)
+        centred = centred * ops.rsqrt(sum_of_squares(centred) / math.prod(layer.shape[:3]) + 1e-12)
         size = tuple(layers[level].shape[1:3])
         parts.append(ops.image.resize(centred, size) if index > level else centred)
     return _rows(ops.concatenate([ops.cast(part, layers[level].dtype) for part in parts], -1))

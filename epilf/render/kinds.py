@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from epilf.capture.loading import Reading
+from epilf.capture.pairs import find_original
 from epilf.io import video
 from epilf.io.colour_maps import grey_levels, shown_range
 from epilf.io.images import write_image
@@ -41,8 +42,12 @@ def draw(options: Rendering) -> Path:
     if kind == "quilt":
         path = tagged(path, quilts.layout_of(options))
     if kind == "before_after":
-        inputs.append(videos.original_of(options))
-    output, shot = Output(path, "render", inputs, options.overwrite), Shot(options)
+        original = (
+            find_original(options.lightfield) if options.original is None else options.original
+        )
+        options = options.model_copy(update={"original": original})
+        inputs.append(original)
+    output, shot = Output(path, options, inputs), Shot(options)
     with output.draft() as draft:
         if kind in _VIDEOS:
             video.write_video(draft, _VIDEOS[kind](shot))
@@ -62,7 +67,7 @@ def refocus(options: Refocusing) -> Array:
     picture = _refocused(Shot(Rendering.parse(**given)))
     if options.output:
         require_suffix(path := Path(options.output), _PICTURES)
-        with Output(path, "render", [options.lightfield], options.overwrite).draft() as draft:
+        with Output(path, options, [options.lightfield]).draft() as draft:
             write_image(draft, picture)
     return picture
 

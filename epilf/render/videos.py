@@ -3,21 +3,18 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 from epilf.capture.info import disparity_range
-from epilf.capture.loading import LightFieldLike, describe
-from epilf.capture.pairs import load_pair, places_of, record_of
+from epilf.capture.pairs import load_pair
 from epilf.capture.selection import Selection
-from epilf.errors import InputError
 from epilf.io.colour_maps import shown_range
 from epilf.lightfield import Array, Place
 from epilf.process import core_count
 from epilf.render.aperture import shift_and_sum
 from epilf.render.new_views import NewViews
-from epilf.render.shot import Rendering, Shot
+from epilf.render.shot import Shot
 
 Frames = Iterator[Array]
 
@@ -47,7 +44,8 @@ def dolly(shot: Shot) -> Frames:
 def before_after(shot: Shot) -> Frames:
     """An orbit, while a line sweeps between the original and the result."""
     options = shot.options
-    original, _ = load_pair(original_of(options), options.lightfield, None, Selection())
+    assert options.original is not None
+    original, _ = load_pair(options.original, options.lightfield, None, Selection())
     before = Shot(options.model_copy(update={"lightfield": original}))
     shot.surfaces, shot.maps = before.surfaces, before.maps
     for turn, photograph, painting in zip(_turns(shot), orbit(before), orbit(shot), strict=True):
@@ -56,15 +54,6 @@ def before_after(shot: Shot) -> Frames:
         if 0 < edge < painting.shape[1]:
             painting[:, edge - 1 : edge + 1] = 255
         yield painting
-
-
-def original_of(options: Rendering) -> LightFieldLike:
-    if options.original is not None:
-        return options.original
-    record = record_of(options.lightfield)
-    if places := record and places_of(record.lightfield, Path(str(options.lightfield))):
-        return places[0]
-    raise InputError(f"{describe(options.lightfield)}: its original is not known; pass --original")
 
 
 def focal_stack(shot: Shot) -> Frames:
@@ -111,8 +100,6 @@ def _looped(shot: Shot, frame: Callable[[float], Array]) -> Frames:
 
 
 def _each(shot: Shot, frame: Callable[[float], Array], settings: Sequence[float]) -> Frames:
-    at_a_time = 4 * core_count()  # for memory
     with ThreadPoolExecutor(core_count()) as pool:
-        for start in range(0, len(settings), at_a_time):
-            for image in pool.map(frame, settings[start : start + at_a_time]):
-                yield image[shot.window()]
+        for image in pool.map(frame, settings, buffersize=4 * core_count()):
+            yield image[shot.window()]

@@ -9,7 +9,7 @@ from pydantic import Field, SkipValidation
 
 from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, load
-from epilf.capture.pairs import places_of, reading_options, record_of, short_names
+from epilf.capture.pairs import is_original, reading_options, record_of, short_names
 from epilf.capture.selection import Selection
 from epilf.errors import SettingError
 from epilf.io import atomic
@@ -35,10 +35,10 @@ def view(options: Viewing) -> Path:
     """Writes one web page, which opens offline, to look around in light fields."""
     path, sources = Path(options.output), list(options.lightfields)  # type: ignore[arg-type]
     require_suffix(path, (".html", ".htm"))
-    output = Output(path, "view", sources, options.overwrite)
+    output = Output(path, options, sources)
     if not 0 < len(sources) <= _MOST_LIGHT_FIELDS:
         raise SettingError(f"a page shows from 1 to {_MOST_LIGHT_FIELDS} light fields")
-    results = [(Path(str(s)), record) for s in sources if (record := record_of(s))]
+    results = list(filter(None, map(record_of, sources)))
     loaded = [_fitted(_in_step(source, results, options)) for source in sources]
     start_keras()
     from epilf.disparity.estimators import surface_disparity
@@ -52,16 +52,10 @@ def view(options: Viewing) -> Path:
     return path
 
 
-def _in_step(
-    source: LightFieldLike, results: Sequence[tuple[Path, Record]], selection: Selection
-) -> LightField:
+def _in_step(source: LightFieldLike, results: Sequence[Record], selection: Selection) -> LightField:
     """An original is read as its first stylisation read it. Other options then go for both."""
-    given, here = (
-        selection.given(Selection),
-        Path(str(source)).resolve() if isinstance(source, str | Path) else None,
-    )
-    own = record_of(source)
-    made = own or next((r for at, r in results if here in places_of(r.lightfield, at)), None)
+    given, own = selection.given(Selection), record_of(source)
+    made = own or next((record for record in results if is_original(source, record)), None)
     if made is None:
         return load(source, **given)
     used = Selection.parse(**reading_options(made))

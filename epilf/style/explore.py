@@ -40,9 +40,7 @@ def explore(options: Exploration) -> Path:
     """Paints the centre view in each style at each strength, at `size` or else 224 pixels."""
     path, sources = Path(options.output), list(options.styles)  # type: ignore[arg-type]
     require_suffix(path, (".png", ".jpg", ".jpeg", ".webp"))
-    output = Output(
-        path, "explore", [options.lightfield, *sources, options.weights], options.overwrite
-    )
+    output = Output(path, options, [options.lightfield, *sources, options.weights])
     if not 0 < len(sources) * len(options.strengths) <= _MOST_PAINTINGS:
         raise SettingError(f"a sheet holds from 1 to {_MOST_PAINTINGS} paintings")
     styles = list(map(read_picture, sources))

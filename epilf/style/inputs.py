@@ -11,7 +11,7 @@ from epilf.capture.selection import Selection
 from epilf.disparity.options import DEFAULT, KerasModel
 from epilf.errors import SettingError
 from epilf.io import layouts
-from epilf.io.digest import digest, file_digest
+from epilf.io.digest import digest, file_digest, views_digest
 from epilf.io.images import read_picture
 from epilf.io.run_record import Record
 from epilf.lightfield import LightField
@@ -51,11 +51,10 @@ class Inputs:
     @cached_property
     def hashes(self) -> dict[str, str]:
         lightfield, model = self.lightfield, self.request.model
-        order = {k: v for k, v in vars(lightfield.order).items() if (k, v) != ("snake", "none")}
         placed = list(self.keyframes) if len(self.keyframes) > 1 else None
         optional = {"far_style": self.far_style, "region": self.mask, "disparity": self.disparity}
         hashes = {
-            "views": digest([lightfield.views, lightfield.present], order),
+            "views": views_digest(lightfield),
             "styles": digest([*self.styles, *self.keyframes.values()], placed),
             **{name: digest([array]) for name, array in optional.items() if array is not None},
         }
@@ -79,10 +78,9 @@ class Inputs:
         return None if layout == "views" else layout
 
     def description(self) -> Record:
+        """Returns the record of a run on these inputs, but for where they lie."""
         request = self.request
         return Record(
-            lightfield=_located(self.source),
-            styles=[_located(picture) for picture in request.pictures],
             selection=request.selection.model_dump(mode="json"),
             layout=self.layout,
             settings=request.recorded() | {"keyframe": bool(request.keyframe)},
@@ -90,22 +88,24 @@ class Inputs:
             hashes=self.hashes,
         )
 
+    def changed_input(self, earlier: Record) -> str | None:
+        """Returns the name of an input that differs from that run's, if any does."""
+        names = sorted(self.hashes.keys() | earlier.hashes.keys() - {"weights", "settings"})
+        return next((n for n in names if self.hashes.get(n) != earlier.hashes.get(n)), None)
+
     def difference_from(self, earlier: Record) -> str | None:
         """What that run had otherwise. Defaults that nobody chose may have changed since."""
+        if changed := self.changed_input(earlier):
+            return f"other {changed}"
         now = self.description()
-        for name in sorted(now.hashes.keys() | earlier.hashes.keys() - {"weights", "settings"}):
-            if now.hashes.get(name) != earlier.hashes.get(name):
-                return f"other {name}"
         for name in sorted({*now.given, *earlier.given, "keyframe"} - {"weights"}):
             if name in self.request.idle():
                 continue
-            if now.settings.get(name) not in ("auto", before := earlier.settings.get(name)):
+            asked, before = now.settings.get(name), earlier.settings.get(name)
+            # The record has the warp that ran, which is OpenCV's where Addons' could not.
+            if asked not in ("auto", before) and (asked, before) != ("tfa", "linear"):
                 return f"no --{name}" if before is None else f"--{name}={before}"
         return None
-
-
-def _located(given: object) -> str:
-    return os.path.abspath(given) if isinstance(given, str | os.PathLike) else describe(given)
 
 
 def small_centre(lightfield: LightField, most: int) -> LightField:

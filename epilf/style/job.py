@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cachetools
 import numpy as np
@@ -16,8 +15,6 @@ from epilf.lightfield import Array, LightField, View, to_uint8
 from epilf.perceptual.gram import blended, fit_style, style_grams
 from epilf.perceptual.vgg import Backbone, Extractor
 from epilf.style.settings import Painting
-
-Features = TypeVar("Features")
 
 _NOISE_GREY_LEVELS = 32
 _KEPT_STYLES = 8  # up to 25 MB each
@@ -62,7 +59,7 @@ class Job:
         return to_uint8(recoloured(paint, self.lightfield, view) if colours else paint)
 
 
-def kept_by_style(
+def kept_by_style[Features](
     features_of: Callable[[Extractor, Array], Features],
 ) -> Callable[[Extractor, Array], Features]:
     """So that the jobs of a batch share what VGG makes of a style."""

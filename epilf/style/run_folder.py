@@ -41,8 +41,8 @@ class RunFolder:
             self._guard.claim_folder(record is not None)
         if record is None:
             self._guard.claim(RECORD_NAME)
-        has_views = self._record.hashes and any(path.glob("view_*.png"))
-        self.earlier = record if has_views else None  # a run that left no views binds nothing
+        has_results = any((path / name).exists() for name in self._record.files)
+        self.earlier = record if has_results else None  # a run that left nothing binds nothing
         self._started = time.monotonic()
 
     def is_finished(self) -> bool:

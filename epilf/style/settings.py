@@ -1,7 +1,7 @@
 """The options of a stylisation. Those that change its result are saved beside it, in `run.json`."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, model_validator
 
@@ -22,10 +22,8 @@ USUAL_STRENGTH = 0.75
 # Steps at the coarsest size, and rounds of the search for patches to fill holes with.
 SCHEDULES = {"draft": (14, 1), "standard": (30, 2), "fine": (96, 4)}
 
-Value = TypeVar("Value")
 
-
-def _usually(value: Value, **by_method: Value) -> Callable[[dict[str, object]], Value]:
+def _usually[Value](value: Value, **by_method: Value) -> Callable[[dict[str, object]], Value]:
     return lambda earlier: by_method.get(str(earlier["method"]), value)
 
 

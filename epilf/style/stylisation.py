@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,11 +13,13 @@ import numpy as np
 from pydantic import Field
 
 from epilf.backend.devices import choose_precision, device_name, start_keras
-from epilf.capture.loading import LightFieldLike, Reading
+from epilf.capture.loading import LightFieldLike, Reading, describe
 from epilf.errors import OtherRunError
 from epilf.geometry.flow import require_deepflow
+from epilf.geometry.warp import available_warp
 from epilf.io import lock
 from epilf.io.images import Pictures, write_image
+from epilf.io.locations import recorded_path
 from epilf.io.outputs import Output
 from epilf.io.run_record import Record
 from epilf.lightfield import Array, LightField, View
@@ -60,11 +63,11 @@ class Stylisation:
     """A request with its inputs read and checked. Nothing slow has happened yet."""
 
     def __init__(
-        self, source: LightFieldLike, request: Request, progress: bool, job_file: str | None = None
+        self, source: LightFieldLike, request: Request, progress: bool, job_file: Path | None = None
     ) -> None:
         self._started = time.monotonic()
         self._request, self._progress, self._job_file = request, progress, job_file
-        self._inputs = Inputs(source, request)
+        self.inputs = Inputs(source, request)
         self._files = [source, *request.input_files()]
         if request.method in ("paper", "video"):
             require_deepflow(request.method)
@@ -93,13 +96,13 @@ class Stylisation:
         return self._assembled(self._paint(self._job(), {}))
 
     def folder(self, path: Path) -> RunFolder:
-        return RunFolder(path, self._inputs.lightfield, self._files, self._request.overwrite)
+        return RunFolder(path, self.inputs.lightfield, self._files, self._request.overwrite)
 
     def difference(self, run: RunFolder) -> str | None:
         """What the folder's run was made with, if that is not what is asked now."""
         if (earlier := run.earlier) is None:
             return None
-        if difference := self._inputs.difference_from(earlier):
+        if difference := self.inputs.difference_from(earlier):
             return difference
         if self._request.weights or "weights" in earlier.given or not run.is_finished():
             job = self._job(earlier)
@@ -108,17 +111,18 @@ class Stylisation:
         return None
 
     def has_work_in(self, run: RunFolder) -> bool:
-        return not run.is_finished() or run.lacks_packed(self._inputs.layout)
+        return not run.is_finished() or run.lacks_packed(self.inputs.layout)
 
-    def complete(self, run: RunFolder) -> LightField:
-        """Paints what the folder lacks of this same run."""
-        layout, finished = self._inputs.layout, run.is_finished()
+    def complete(self, run: RunFolder, destination: Path | None = None) -> LightField:
+        """Paints what the folder lacks of this same run. A draft names its `destination`."""
+        layout, finished = self.inputs.layout, run.is_finished()
         # Paint from `fast` hangs together, so it starts over.
         views = run.done() if run.earlier and (finished or self._request.method != "fast") else {}
         if not finished:
             run.claim_all(layout, views)
             job = self._job(run.earlier)
-            run.begin(self._description(job, run.earlier), self._started, views)
+            description = self._description(job, run.earlier, destination or run.path)
+            run.begin(description, self._started, views)
             painted = self._paint(job, views)
             stylised = self._assembled(views.items(), _saved(painted, run))
         else:
@@ -131,22 +135,22 @@ class Stylisation:
 
     def replace(self, run: RunFolder, draft: Path) -> LightField:
         """The folder keeps its result until the new one is whole, in `draft`."""
-        run.claim_all(self._inputs.layout)
+        run.claim_all(self.inputs.layout)
         if self.difference(self.folder(draft)):
             shutil.rmtree(draft)
-        stylised = self.complete(self.folder(draft))
+        stylised = self.complete(self.folder(draft), run.path)
         self.folder(run.path).replace_with(draft)
         return stylised
 
     def _preview(self, run: RunFolder) -> LightField:
-        output = Output(run.path / PREVIEW_NAME, "stylize", self._files, self._request.overwrite)
+        output = Output(run.path / PREVIEW_NAME, self._request, self._files)
         preview = self.painted()
         run.note_preview()
         with output.draft() as draft:
             write_image(draft, preview.views[0, 0])
         return preview
 
-    def _job(self, earlier: Record | None = None) -> "Job | None":
+    def _job(self, earlier: Record | None = None) -> Job | None:
         """Loads VGG, unless the paint is given. The paper's methods resume with their defaults."""
         start_keras()
         if self._request.keyframe:
@@ -166,18 +170,27 @@ class Stylisation:
         backbone = load_backbone(settings.backbone, settings.weights, prefer_vgg19=not is_fast)
         precision = choose_precision(settings.precision) if is_fast else "float32"
         settings = settings.model_copy(update={"backbone": backbone.name, "precision": precision})
-        return Job(self._inputs.lightfield, self._inputs.styles, backbone, settings)
+        return Job(self.inputs.lightfield, self.inputs.styles, backbone, settings)
 
-    def _description(self, job: "Job | None", earlier: Record | None) -> Record:
-        record = self._inputs.description()
+    def _description(self, job: Job | None, earlier: Record | None, folder: Path) -> Record:
+        def named(given: object) -> str:
+            is_path = isinstance(given, str | os.PathLike)
+            return recorded_path(Path(describe(given)), folder) if is_path else describe(given)
+
+        record = self.inputs.description()
+        record.lightfield = named(self.inputs.source)
+        record.styles = list(map(named, self._request.pictures))
         record.device = device_name()
         if job:
             record.settings |= job.settings.recorded()
             record.backbone, record.hashes["weights"] = job.backbone.name, job.backbone.digest
-        record.job_file = self._job_file or (earlier.job_file if earlier else None)
+        record.settings["warp"] = available_warp(str(record.settings["warp"]))
+        record.job_file = earlier.job_file if earlier else None
+        if self._job_file:
+            record.job_file = named(self._job_file)
         return record
 
-    def _paint(self, job: "Job | None", done: dict[View, Array]) -> Iterator[tuple[View, Array]]:
+    def _paint(self, job: Job | None, done: dict[View, Array]) -> Iterator[tuple[View, Array]]:
         from epilf.style.fast.method import FastMethod
         from epilf.style.paper.method import SequentialMethod
 
@@ -185,7 +198,7 @@ class Stylisation:
         if self._progress and job:
             log.info("%r: method %s, on %s", job.lightfield, job.settings.method, job.backbone.name)
         if job is None or job.settings.method == "fast":
-            method = FastMethod(self._inputs, job)
+            method = FastMethod(self.inputs, job)
         else:
             if done:
                 log.info("Carrying on after %d finished views", len(done))
@@ -194,7 +207,7 @@ class Stylisation:
             yield from method.paint(advance)
 
     def _assembled(self, *parts: Iterable[tuple[View, Array]]) -> LightField:
-        original = self._inputs.lightfield
+        original = self.inputs.lightfield
         stylised = np.zeros(original.views.shape, np.uint8)
         for view, image in (pair for part in parts for pair in part):
             stylised[view] = image

@@ -26,7 +26,7 @@ class Camera:
     exposure: float = 1
 
     @classmethod
-    def drawn(cls, random: Generator) -> "Camera":
+    def drawn(cls, random: Generator) -> Camera:
         """A renderer, whose one flaw is noise, or a real camera."""
         if random.random() < 0.62:
             level = log_uniform(random, *random.choice(_RENDER_NOISES, p=(0.55, 0.37, 0.08)))

@@ -34,7 +34,7 @@ class Material:
     patterns: tuple[Pattern, ...] = STONE_AND_PRINT
 
     @classmethod
-    def drawn(cls, random: Generator, plain: bool, glossy: bool) -> "Material":
+    def drawn(cls, random: Generator, plain: bool, glossy: bool) -> Material:
         if plain:
             contrast, grain = log_uniform(random, 0.001, 0.03), log_uniform(random, 0.001, 0.02)
         else:
@@ -49,7 +49,7 @@ class Light:
     pixel_blur: float  # the spread of a pixel's footprint, in canvas pixels
 
     @classmethod
-    def drawn(cls, random: Generator) -> "Light":
+    def drawn(cls, random: Generator) -> Light:
         direction = np.append(random.normal(0, 0.8, 2), 1).astype(np.float32)
         blur = OVERSAMPLING * random.uniform(0.28, 0.5)
         return cls(direction / np.linalg.norm(direction), random.uniform(0.08, 0.7), blur)

@@ -30,7 +30,12 @@ def synth(options: Synthesis) -> list[Path]:
     """Writes scenes with true disparity for every view, in the benchmark's layout."""
     root, size = Path(options.output), (options.size, options.size)
     outputs = {
-        number: Output(root / f"scene_{number:04d}", "synth", (), options.overwrite, is_folder=True)
+        number: Output(
+            root / f"scene_{number:04d}",
+            options.model_copy(update={"seed": number, "scenes": 1}),  # its own job
+            (),
+            is_folder=True,
+        )
         for number in range(options.seed, options.seed + options.scenes)
     }
     for number, output in outputs.items():

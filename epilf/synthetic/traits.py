@@ -42,7 +42,7 @@ class Traits:
     camera: Camera = field(default_factory=Camera)
 
     @classmethod
-    def drawn(cls, random: Generator, kind: str | None = None) -> "Traits":
+    def drawn(cls, random: Generator, kind: str | None = None) -> Traits:
         """Of one of `KINDS`, by default a random one."""
         kind = kind or str(random.choice(list(KINDS), p=list(KINDS.values())))
         if kind == "unlit":

@@ -26,7 +26,7 @@ class Augmentation:
     shift: View = (0, 0)  # of the view that serves as the centre
 
     @classmethod
-    def drawn(cls, random: Generator, rescale: bool, spare: View = (0, 0)) -> "Augmentation":
+    def drawn(cls, random: Generator, rescale: bool, spare: View = (0, 0)) -> Augmentation:
         """`spare` is how many views the grid has on each side beyond those needed."""
         weights = random.uniform(0.01, 1, 3)
         transpose, flip_rows, flip_cols = (random.random(3) < 0.5).tolist()

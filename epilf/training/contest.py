@@ -39,7 +39,8 @@ def contest(options: Contest) -> dict[str, dict[str, float]]:
     """
     folder = Path(options.output)
     table, figure = (
-        Output(folder / name, "contest", [options.data], options.overwrite)
+        # Whether this is the same contest is for each training folder to say; it may run longer.
+        Output(folder / name, Writing(overwrite=options.overwrite), [options.data])
         for name in (TABLE_NAME, FIGURE_NAME)
     )
     start_keras()

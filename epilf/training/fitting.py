@@ -83,7 +83,7 @@ def fit(options: Training) -> list[Row]:
             start_near_identity(trainer.network, random)
         history = earlier.notes["history"] if earlier else []
         notes = {"settings": dataclasses.asdict(recipe), "binding": binding, "history": history}
-        notes |= {"data": str(data), "init": init and str(init)}
+        notes |= {"data": Path(data).name, "init": init and Path(init).name}  # it may be passed on
         _run(trainer, recipe, Checkpoint(spec, {}, notes), scenes.validation, options)
     return history
 

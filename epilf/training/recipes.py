@@ -43,7 +43,7 @@ class Recipe:
     @classmethod
     def parse(
         cls, model: str, recipe: str | None = None, fine_tuning: bool = False, **given: float
-    ) -> "Recipe":
+    ) -> Recipe:
         recipe = recipe or "fast"
         if (recipe, model) == ("paper", DEFAULT):
             raise SettingError("--recipe is 'paper', which is an EPINET's")

@@ -33,7 +33,7 @@ def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]],
     merged = [*blocks("merged", MERGED_BLOCKS), _rectified(cast, network.get_layer("head_conv1"))]
     merged.append(functools.partial(_last, network.get_layer("head_conv2")))
     return lambda stacks: _through(
-        merged, ops.concatenate(list(map(_through, streams, stacks)), -1)
+        merged, ops.concatenate(list(map(_through, streams, stacks, strict=True)), -1)
     )
 
 

@@ -15,16 +15,31 @@ from epilf.disparity.estimator import Maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank, with_blanks_filled
 from epilf.disparity.sweep.network import SIZE_MULTIPLE, SweepNet, Tensors
-from epilf.disparity.sweep.plan import RIG, SCENE, WHOLE, Plan, Rig, Scene, inputs, planner
+from epilf.disparity.sweep.plan import (
+    RIG,
+    SCENE,
+    USUAL_SHIFT,
+    WHOLE,
+    Plan,
+    Rig,
+    Scene,
+    inputs,
+    planner,
+)
 from epilf.errors import InputError
+from epilf.geometry.features import find_features, match_features
 from epilf.geometry.resample import to_grey
 from epilf.geometry.tiling import tiles
-from epilf.lightfield import Grid, LightField, View, centre_of, step_between
+from epilf.lightfield import Array, Grid, LightField, View, centre_of, step_between
+from epilf.progress import notes
 
 _HALO = 64  # pixels. An output can depend on 160, but next to nothing comes from that far
 _TILE_PIXEL_LEVELS = 24_000_000
 _LEVELS_OF_OTHER_PASSES = 10  # what they take in memory, as so many levels
 _HALF_CONFIDENT = 0.07  # the expected error at a confidence of 0.5: BadPix's threshold
+_FEATURE_SIDE, _FEWEST_MATCHES = 200, 6
+_OFF_AXIS, _SHIFT_MARGIN = 0.01, 0.08  # of the longer side
+_DIFFERENT_GREY_LEVELS = 8  # more than noise
 
 
 class SweepEstimator:
@@ -79,7 +94,10 @@ class SweepEstimator:
             places = np.ravel_multi_index(np.add([(0, 0), *steps], centre).T, grid)
             stack = gather(ops.reshape(views, (-1, *ops.shape(views)[2:])), places)
             scene, rig = Scene(ops.cast(stack[0], "float32"), luma(stack)), Rig.of(steps)
-            plan, grey = self._plan(scene, rig), scene.greys[0]
+            plan, grey = (
+                self._plan(scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])),
+                scene.greys[0],
+            )
             maps = self._run(scene.shrunk(plan.factor), rig, plan.row, plan.levels, [])
             filled = with_blanks_filled(_unshrunk(maps, plan.factor, scene)[:1], grey, blank(grey))
             return ops.where(plan.has_depth, filled[0], 0.0)
@@ -104,8 +122,30 @@ class SweepEstimator:
         for grey, (down, right) in zip(greys, [(0, 0), *steps], strict=True):
             grey[:] = to_grey(lightfield.evened((view[0] + down, view[1] + right)))
         scene, rig = tensors(Scene(lightfield.evened(view), greys)), Rig.of(steps)
-        plan = self._plan(scene, rig)
+        closest = min(steps, key=rays.distance)
+        shifts = _shifts_to_search(greys[0], greys[1 + steps.index(closest)], closest)
+        plan = self._plan(scene, rig, tensors(shifts))
+        if not plan.has_depth and np.ptp(greys, axis=0).mean() > _DIFFERENT_GREY_LEVELS:
+            notes.warning("nothing in one view is found in the next, so their map is left flat")
         return (scene, rig, plan) if plan.has_depth else None
+
+
+def _shifts_to_search(reference: Array, neighbour: Array, step: View) -> Array:
+    """Returns the lowest and the highest shift to sweep, as shares of the views' longer side.
+
+    They are the usual ones, unless several features of the grey `reference` lie further away in
+    the view `step` from it.
+    """
+    here, there = match_features(*(find_features(g, _FEATURE_SIDE) for g in (reference, neighbour)))
+    moves, way = (here - there) / max(reference.shape), np.array(step[::-1]) / rays.distance(step)
+    along = moves @ way / (way @ way)
+    shifts = np.sort(along[np.linalg.norm(moves - along[:, None] * way, axis=1) < _OFF_AXIS])
+    low, high = -USUAL_SHIFT, USUAL_SHIFT
+    if np.sum(shifts < low) >= _FEWEST_MATCHES:
+        low = shifts[1] - _SHIFT_MARGIN
+    if np.sum(shifts > high) >= _FEWEST_MATCHES:
+        high = shifts[-2] + _SHIFT_MARGIN
+    return np.array([low, high], np.float32)
 
 
 def _unshrunk(maps: Tensor, factor: Tensor, scene: Scene) -> Tensor:

@@ -28,7 +28,8 @@ from epilf.lightfield import View
 
 _LEVEL_PIXELS = LEVEL_GAP * PIXELS_PER_UNIT  # what the outermost view moves from level to level
 _PROBE_SIDES = (96, 256)
-_WIDEST_SHIFT = 0.22  # of the longer side, either way, between neighbouring views
+# Of the longer side, either way, between neighbouring views. A wider search finds false matches.
+USUAL_SHIFT = 0.22
 _FEWEST_LEVELS, _USUAL_LEVELS, _MOST_LEVELS = 8, 20, 48
 _SURE = 0.8
 _STRAY_SHARE = 0.001  # of the pixels, at each end of the range
@@ -44,7 +45,7 @@ class Rig(NamedTuple):
     geometry: Tensor  # (reaches, 32, 3)
 
     @classmethod
-    def of(cls, steps: Sequence[View]) -> "Rig":
+    def of(cls, steps: Sequence[View]) -> Rig:
         place = {step: index for index, step in enumerate([(0, 0), *steps])}
         reaches = sorted(set(map(rays.distance, steps)))
         slots = [rays.fill_slots(steps, reach) for reach in reaches]
@@ -57,7 +58,7 @@ class Scene(NamedTuple):
     colour: Tensor  # (height, width, 3), of the reference, in 0 to 255
     greys: Tensor  # (views, height, width)
 
-    def shrunk(self, factor: Tensor) -> "Scene":
+    def shrunk(self, factor: Tensor) -> Scene:
         def shrink() -> Scene:
             colour = _pooled(ops.transpose(self.colour, (2, 0, 1)), factor)
             return Scene(ops.stack(ops.unstack(colour, 3), -1), _pooled(self.greys, factor))
@@ -82,8 +83,12 @@ class Plan(NamedTuple):
     has_depth: Tensor  # false where the views are all alike, or match nowhere
 
 
-def planner(network: SweepNet) -> Callable[[Scene, Rig], Plan]:
-    """It narrows the range on small copies of the views, each time with a longer reach."""
+def planner(network: SweepNet) -> Callable[[Scene, Rig, Tensor], Plan]:
+    """Returns a function that plans the sweep of a scene.
+
+    It is given the lowest and highest shift between neighbouring views to look for, as shares of
+    their longer side. It narrows that range on small copies, each time with a longer reach.
+    """
 
     def look(given: Tensors, grey: Tensor) -> tuple[Tensor, Tensor]:
         found = network(given, coarse_only=True)
@@ -98,10 +103,10 @@ def planner(network: SweepNet) -> Callable[[Scene, Rig], Plan]:
         slack = (levels[1] - levels[0]) * ops.array([-0.5, 0.5])
         return [scale * (ends + slack), scale * ends, any_sure]
 
-    def plan(scene: Scene, rig: Rig) -> Plan:
+    def plan(scene: Scene, rig: Rig, shifts: Tensor) -> Plan:
         size = ops.shape(scene.colour)[:2]
         longer, shorter = whole(ops.maximum(*size)), whole(ops.minimum(*size))
-        padded = ops.array([-_WIDEST_SHIFT, _WIDEST_SHIFT]) * _float(longer) / rig.reaches[0]
+        padded = shifts * _float(longer) / rig.reaches[0]
         for side in _PROBE_SIDES:
             factor = whole(ops.minimum(-(-longer // side), shorter))
             padded, ends, any_sure = narrowed(scene, rig, padded, factor)
@@ -113,7 +118,7 @@ def planner(network: SweepNet) -> Callable[[Scene, Rig], Plan]:
 
     looked = compiled(look, network.weights)
     narrowed = graph(narrow, SCENE, RIG, Form((2,)), WHOLE)
-    return graph(plan, SCENE, RIG)
+    return graph(plan, SCENE, RIG, Form((2,)))
 
 
 def inputs(

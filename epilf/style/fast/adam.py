@@ -37,7 +37,7 @@ class State(NamedTuple):
     total_loss: Tensor  # finite, unless a step has diverged
 
     @classmethod
-    def first(cls, size: Size, firmness: Tensor) -> "State":
+    def first(cls, size: Size, firmness: Tensor) -> State:
         sizes = [(size[0] >> level, size[1] >> level) for level in range(len(_LEVEL_RATES))]
         zeros = [ops.zeros((3, *each)) for each in sizes]
         return cls(zeros, zeros, zeros, firmness, ops.zeros(()))

@@ -59,7 +59,7 @@ class FastMethod:
             )
 
         with ThreadPoolExecutor(core_count()) as pool:
-            for drawn in pool.map(draw, lightfield.positions):
+            for drawn in pool.map(draw, lightfield.positions, buffersize=4 * core_count()):
                 yield drawn
                 advance(self._drawing)
 

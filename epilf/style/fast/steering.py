@@ -28,7 +28,7 @@ class Steering(NamedTuple):
     gain: Tensor
 
     @classmethod
-    def of(cls, goals: list[Array], size: Size, margins: list[Size], wanted: float) -> "Steering":
+    def of(cls, goals: list[Array], size: Size, margins: list[Size], wanted: float) -> Steering:
         """For paint of that size, within those margins on each axis."""
         shrinkers = [
             [

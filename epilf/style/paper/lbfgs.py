@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import keras
 from keras import ops
@@ -12,8 +12,6 @@ from epilf.lightfield import Array
 from epilf.progress import Advance, no_progress
 from epilf.style.job import require_finite
 from epilf.style.paper.curvature import History, Pairs
-
-Targets = TypeVar("Targets")
 
 HISTORY = 100
 # The first move only probes the curvature. PyTorch scales it to a sum of 1 over all pixels,
@@ -32,7 +30,7 @@ class _State(NamedTuple):
     total_loss: Tensor  # finite, unless a step has diverged
 
 
-class Lbfgs(Generic[Targets]):
+class Lbfgs[Targets]:
     """Minimises `loss(image, targets)`, with one trace for all images of a shape."""
 
     def __init__(
