@@ -10,7 +10,7 @@ Images that code computes on are float32 in 0 to 255.
 
 import io
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,8 @@ Array = NDArray[Any]
 View = tuple[int, int]  # (row, column)
 Place = tuple[float, float]  # of a view, or anywhere between and beyond them
 Grid = tuple[int, int]  # (rows, cols)
+
+FULL_RANGE = (0.0, 1.0)
 
 _NOTEBOOK_SIDE, _EPI_PIXELS = 640, 48
 
@@ -61,17 +63,34 @@ def nearest(views: Iterable[View], target: Place) -> View:
     return min(views, key=lambda view: math.dist(view, target))
 
 
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Returns the first few names, for a message."""
+    return " ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 @dataclass(frozen=True)
 class ViewOrder:
     """How stored views map to our convention.
 
     First the odd rows or columns of a `snake` are turned round, then the grid is transposed, and
-    then the axes in `flip` are reversed.
+    then the axes in `flip` are reversed. Before all that, any single views that were out of order
+    are `moved`.
     """
 
     flip: str = "none"
     transpose: bool = False
     snake: str = "none"
+    moved: tuple[tuple[View, View], ...] = ()  # where such a view would be stored, and where it is
+
+    @property
+    def flags(self) -> dict[str, object]:
+        """The options that state this order."""
+        return {"flip": self.flip, "transpose": self.transpose, "snake": self.snake}
+
+    @property
+    def reversed_axes(self) -> tuple[bool, bool]:
+        """Whether the rows, and whether the columns, run backwards."""
+        return self.flip in ("rows", "both"), self.flip in ("cols", "both")
 
     def turn(self, grid: Grid) -> Grid:
         """The shape of a stored grid in our convention, or the other way round."""
@@ -79,17 +98,23 @@ class ViewOrder:
 
     def stored(self, view: View, grid: Grid) -> View:
         """Where the user keeps `view`; both arguments are in our convention."""
-        row = grid[0] - 1 - view[0] if self.flip in ("rows", "both") else view[0]
-        col = grid[1] - 1 - view[1] if self.flip in ("cols", "both") else view[1]
-        (row, col), (rows, cols) = self.turn((row, col)), self.turn(grid)
-        if self.snake == "cols" and col % 2:
-            return rows - 1 - row, col
-        return row, cols - 1 - col if self.snake == "rows" and row % 2 else col
+        place = self._unsnaked(self.turn(self._flipped(view, grid)), self.turn(grid))
+        return next((actual for usual, actual in self.moved if usual == place), place)
 
     def ours(self, stored: View, grid: Grid) -> View:
         """The inverse of `stored`."""
-        straight = ViewOrder(snake=self.snake).stored(stored, self.turn(grid))
-        return ViewOrder(self.flip).stored(self.turn(straight), grid)
+        place = next((usual for usual, actual in self.moved if actual == stored), stored)
+        return self._flipped(self.turn(self._unsnaked(place, self.turn(grid))), grid)
+
+    def _flipped(self, view: View, grid: Grid) -> View:
+        (row, col), (down, right) = view, self.reversed_axes
+        return grid[0] - 1 - row if down else row, grid[1] - 1 - col if right else col
+
+    def _unsnaked(self, view: View, grid: Grid) -> View:
+        row, col = view
+        if self.snake == "cols" and col % 2:
+            return grid[0] - 1 - row, col
+        return row, grid[1] - 1 - col if self.snake == "rows" and row % 2 else col
 
     def __str__(self) -> str:
         snake = f" --snake={self.snake}" * (self.snake != "none")
@@ -131,6 +156,8 @@ class LightField:
     cameras: Mapping[View, Place] = field(default_factory=dict)  # where they are not evenly spaced
     # Where the views had to be aligned: the homography from their pixels to those as captured.
     alignment: Mapping[View, Array] = field(default_factory=dict)
+    # Where the views were stretched: their black and white as stored, as shares of the full range.
+    levels: tuple[float, float] = FULL_RANGE
 
     @property
     def grid(self) -> Grid:

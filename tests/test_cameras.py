@@ -148,7 +148,7 @@ def test_photographs_from_all_round_are_no_light_field(tmp_path):
     views = np.stack([scene(seed, (1, 1), SIZE).views[0, 0] for seed in range(9)])
     with pytest.raises(InputError, match="this is no light field"):
         epilf.estimate_disparity(saved(tmp_path, views))
-    assert epilf.load(tmp_path, flip="none").grid == (3, 3)
+    assert epilf.load(tmp_path, check=False).grid == (3, 3)
 
 
 def test_rim_views_that_are_black_in_part_are_missing():

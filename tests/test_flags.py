@@ -90,12 +90,13 @@ def test_every_flag_acts_or_is_refused(line, inputs, command, scripts, monkeypat
     name, usual = line.split()[0], outcome()
     assert (usual[0], outcome()) == (0, usual)
     flags = schema_of(scripts[name].job).model_fields.keys() - {*scripts[name].operands.values()}
-    # These clean views need no aligning; test_cameras.py has --noalign.
+    # These clean views need no aligning; test_cameras.py has --noalign and --nocheck.
     flags -= {
         "output",
         "overwrite",
         "progress",
         "align",
+        "check",
         *(flag for word in line.split() for flag in MOOT.get(word, ())),
         *["kind"] * (name == "render"),
     }

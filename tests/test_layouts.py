@@ -76,8 +76,7 @@ def test_real_quilts_load_and_a_wrong_grid_is_named(data):
         with pytest.raises(InputError, match=cause):
             epilf.load(unnamed, grid=grid)
     for photo in [data / "cotton" / "input_Cam040.png", *(data / "styles").glob("*.jpg")]:
-        with pytest.raises(InputError, match="one image is not a light field"):
-            epilf.load(photo)
+        assert epilf.load(photo).grid == (1, 1)
 
 
 def test_the_toolboxs_files_load_and_weightless_views_are_missing(tmp_path, made):

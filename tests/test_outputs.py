@@ -146,7 +146,7 @@ def test_side_files_of_an_earlier_map_go_unless_they_were_changed(run, here, sma
 
 
 def test_a_copy_of_another_capture_is_not_its_own_output(run, small_scene):
-    epilf.save(small_scene, "other")
+    epilf.save(small_scene.views[::-1], "other")
     assert run("convert scene copy.npy")[0] == 0
     assert "already exists" in run("convert other copy.npy")[2]
 

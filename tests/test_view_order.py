@@ -54,7 +54,7 @@ def test_views_without_parallax_pass_as_they_are(caplog):
 
 
 def test_weak_evidence_asks_for_the_flag():
-    views = scene(2, (2, 2), (96, 96), (-3, 3)).views[::-1]
+    views = scene(2, (2, 2), (96, 96), (2, 2)).views[::-1]
     with pytest.raises(InputError, match=r"pass --flip=(rows|cols) or --flip=(rows|cols)"):
         epilf.load(views)
     assert epilf.load(views, flip="rows").order == ViewOrder("rows")

@@ -51,7 +51,7 @@ def failure(error: BaseException) -> Outcome:
 
 def _bring_up_to_date(job: BatchJob, result: Path, work: Path) -> State:
     _undo_swap_of_version_1(work / "old", result)
-    stylisation = Stylisation(job.lightfield, job.request, False, job.file)
+    stylisation = Stylisation(job.lightfield, job.request, False, result, job.file)
     run = stylisation.folder(result)
     difference = stylisation.difference(run)
     if run.is_finished() and not difference and not (job.request.overwrite and run.is_retouched()):

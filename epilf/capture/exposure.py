@@ -39,20 +39,35 @@ def is_dark(small: Array, usual: Array) -> bool:
     )
 
 
-def gains(thumbnails: Mapping[View, Array], centre: View) -> dict[View, float]:
-    """For each view that differs by one factor all over, as a change of content does not."""
-    ratios = (_central(thumbnails, centre) + 1e-2) / (np.array(list(thumbnails.values())) + 1e-2)
-    quartiles = np.quantile(np.log(ratios), (0.25, 0.5, 0.75), axis=(1, 2)).T.tolist()
+def is_as_bright(levels: Array, usual: Array) -> bool:
+    """Returns whether most of the points that a view shares with another are nearly as bright."""
+    return bool(np.nanquantile((levels + 1) / (usual + 1), 0.2) > _DARK)
+
+
+def gains(brightness: Mapping[View, Array], centre: View) -> dict[View, float]:
+    """Returns a gain for each view that differs by one factor all over, as content does not.
+
+    `brightness` has the same places of each view, and NaN for those that a view does not show.
+    """
+    logs = {view: np.log(levels.ravel() + 1e-2) for view, levels in brightness.items()}
+    quartiles = {}
+    for view, own in logs.items():
+        changes = logs[centre] - own
+        quartiles[view] = np.quantile(changes[np.isfinite(changes)], (0.25, 0.5, 0.75))
+    near = sorted(logs, key=lambda view: math.dist(view, centre))[:_CENTRAL_VIEWS]
+    middles = np.array([quartiles[view][1] for view in near])
+    usual = np.median(middles[middles <= middles.min() - math.log(_DARK)])
     return {
-        view: math.exp(middle)
-        for view, (low, middle, high) in zip(thumbnails, quartiles, strict=True)
-        if abs(middle) > max(_LEAST_CHANGE, high - low)
+        view: math.exp(middle - usual)
+        for view, (low, middle, high) in quartiles.items()
+        if abs(middle - usual) > max(_LEAST_CHANGE, high - low)
     }
 
 
 def _central(thumbnails: Mapping[View, Array], centre: View) -> Array:
     """The median of the brighter half of the central views."""
     near = sorted(thumbnails, key=lambda view: math.dist(view, centre))[:_CENTRAL_VIEWS]
-    brightest = max(thumbnails[view].mean() for view in near)
+    # One stray picture must not make all the others look dark.
+    brightest = sorted(thumbnails[view].mean() for view in near)[-2 if len(near) > 3 else -1]
     lit = [thumbnails[view] for view in near if thumbnails[view].mean() >= _DARK * brightest]
     return np.median(lit, axis=0)

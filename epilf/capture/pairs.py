@@ -5,14 +5,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from epilf.capture.loading import LightFieldLike, Reader, describe, load_selection
 from epilf.capture.selection import Selection
 from epilf.errors import EpilfError, InputError
 from epilf.geometry.resample import workable
 from epilf.io.digest import views_digest
+from epilf.io.levels import levels_of, stretched
 from epilf.io.locations import possible_places
 from epilf.io.run_record import Record, read_record
-from epilf.lightfield import Array, LightField, reframed
+from epilf.lightfield import FULL_RANGE, Array, LightField, ViewOrder, reframed
 from epilf.options import PathLike
 
 
@@ -23,7 +26,7 @@ def record_of(stylised: LightFieldLike) -> Record | None:
 
 def reading_options(record: Record) -> dict[str, object]:
     """Those that read an original as this stylisation read it."""
-    return {**record.selection, **vars(record.order)}
+    return {**record.selection, **record.order.flags}
 
 
 def load_pair(
@@ -36,12 +39,20 @@ def load_pair(
     given = {name: value for name, value in selection.given(Selection).items() if value != "auto"}
     record = record_of(stylised)
     inherited = reading_options(record) if record and not isinstance(original, LightField) else {}
-    before = load_selection(original, Selection.parse(**inherited | given), disparity)
-    order = vars(before.order)
+    selection = Selection.parse(**inherited | given)
+    if record and inherited and not given:
+        before = as_recorded(Reader(original, selection), record, disparity)
+    else:
+        before = load_selection(original, selection, disparity)
+    order = before.order.flags
     is_file = isinstance(stylised, str | os.PathLike) and Path(stylised).is_file()
     is_tiled = before.layout.name in ("quilt", "mosaic")
     grid = None if record or (is_tiled and not is_file) else given.get("grid")
     after = Reader(stylised, Selection.parse(grid=grid, align=False, **order), as_is=True).read()
+    if before.order.moved and not after.order.moved and after.grid == before.grid:
+        after = _reordered(after, before.order)
+    if not (record or isinstance(stylised, LightField)) and levels_of(after.views) != FULL_RANGE:
+        after = dataclasses.replace(after, views=stretched(after.views, before.levels))
     if (after.grid, after.size) != (before.grid, before.size) and given:
         after = load_selection(after, Selection.parse(**given | order))
     if (after.grid, after.size) != (before.grid, before.size):
@@ -61,6 +72,28 @@ def load_pair(
     )
 
 
+def as_recorded(
+    reader: Reader, record: Record, disparity: PathLike | Array | None = None
+) -> LightField:
+    """Returns the views as a stylisation read them or, if they have changed, as they are now.
+
+    Another release, or another processor, may measure the same cameras a little differently.
+    """
+    if reader.order.turn(reader.grid) == record.grid:
+        views = reader.read(disparity=disparity, like=record)
+        if views_digest(views) == record.hashes["views"]:
+            return views
+    return reader.read(disparity=disparity)
+
+
+def _reordered(lightfield: LightField, order: ViewOrder) -> LightField:
+    grid = lightfield.grid
+    cells = [lightfield.order.ours(order.stored((r, c), grid), grid) for r, c in np.ndindex(grid)]
+    rows, cols = np.transpose(cells).reshape(2, *grid)
+    views, present = lightfield.views[rows, cols], lightfield.present[rows, cols]
+    return dataclasses.replace(lightfield, views=views, present=present, order=order)
+
+
 def short_names(given: Sequence[LightFieldLike]) -> list[str]:
     """Returns the last part of each path or, where two are alike, the parts that differ."""
     paths = [
@@ -78,7 +111,7 @@ def short_names(given: Sequence[LightFieldLike]) -> list[str]:
 def is_original(candidate: LightFieldLike, record: Record) -> bool:
     """Returns whether a light field has the very views that a stylisation was made from."""
     try:
-        views = load_selection(candidate, Selection.parse(**reading_options(record)))
+        views = as_recorded(Reader(candidate, Selection.parse(**reading_options(record))), record)
     except EpilfError:
         return False
     return views_digest(views) == record.hashes["views"]

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import Size, resize, resize_disparity, scaled
-from epilf.lightfield import Array, Calibration, Grid
+from epilf.lightfield import Array, Calibration, Grid, ViewOrder
 from epilf.options import GridOption, Options, whole_numbers
 
 _MAX_MAP_SHORTFALL = 30  # EPINET's maps lack 22 px; such a map is centred
@@ -36,7 +36,12 @@ class Selection(Options):
     snake: Literal["none", "rows", "cols"] | None = Field(
         default=None, description="the stored lines of which every second one runs backwards"
     )
-    align: bool = Field(default=True, description="measure the cameras; --noalign trusts the names")
+    align: bool = Field(
+        default=True, description="align views and measure cameras; --noalign only finds the order"
+    )
+    check: bool = Field(
+        default=True, description="check the names against the pictures; --nocheck trusts them"
+    )
 
     @property
     def selection(self) -> Selection:
@@ -45,6 +50,16 @@ class Selection(Options):
 
     def is_whole(self) -> bool:
         return vars(self.selection) == vars(Selection())
+
+    def order(self, usual: ViewOrder) -> ViewOrder:
+        """Returns `usual`, with what these options state in its place.
+
+        With `flip` stated, rows and columns are swapped only if that is stated too.
+        """
+        is_stated = self.flip != "auto"
+        transpose = usual.transpose and not is_stated if self.transpose is None else self.transpose
+        flip = self.flip if is_stated else usual.flip
+        return ViewOrder(flip, transpose, self.snake or usual.snake, usual.moved)
 
     def indices(self, grid: Grid, name: str) -> tuple[range, range]:
         """The chosen rows and columns. The centre view stays the centre."""
@@ -84,13 +99,14 @@ class Framing:
         whole = centred(disparity, self.stored, name)
         return resize_disparity(whole[self.window], self.size) * self.stride
 
-    def homography(self, stored: Array) -> Array:
-        """The same change of pixels, between views in this framing."""
+    def homography(self, stored: Array, inverse: bool = False) -> Array:
+        """Returns a homography of stored views for views in this framing, or the `inverse`."""
         rows, cols = self.window
         scale = (cols.stop - cols.start) / self.size[1], (rows.stop - rows.start) / self.size[0]
         to_stored = np.diag([*scale, 1.0])
         to_stored[:2, 2] = np.add((cols.start, rows.start), (np.array(scale) - 1) / 2)
-        return np.linalg.inv(to_stored) @ stored @ to_stored
+        to_framed = np.linalg.inv(to_stored)
+        return to_stored @ stored @ to_framed if inverse else to_framed @ stored @ to_stored
 
     def calibration(self, stored: Calibration) -> Calibration:
         kept = max(part.stop - part.start for part in self.window) / max(self.stored)

@@ -1,80 +1,113 @@
 """Following corners of one view into the others, by pyramidal Lucas-Kanade."""
 
+import itertools
+import math
+from collections.abc import Mapping
+from concurrent.futures import Executor
+
 import cv2
 import numpy as np
 
-from epilf.geometry.resample import resize, scaled, to_grey, workable
-from epilf.lightfield import Array, to_uint8
+from epilf.capture.patches import (
+    best_of_each_cell,
+    correlation,
+    in_frame,
+    patches_at,
+    without_shading,
+)
+from epilf.geometry.features import find_features, match_features
+from epilf.lightfield import Array, View
 
-_SIDE = 640  # larger views are tracked at this size
-_CELLS = 14
-_WINDOW, _LEVELS = (11, 11), 4
-_RETURN_PIXELS = 0.4  # how near a track must come back to its start
-_GOOD_SHARE = 0.5
+_CELLS = 14  # a side: one corner from each, so that faint surfaces have their say
+_WINDOW, _LEVELS = (11, 11), 3
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
+_FOUND = 0.8  # the correlation of a patch with its match
+_GOOD_SHARE = 0.4  # of the points; with fewer found, slower ways to start are tried
+_FEATURE_SIDE, _FEWEST_FEATURES = 400, 12
 
 
 class Tracker:
-    """`points` are `(count, 2)` (x, y), in pixels that are each `scale` of the views' own."""
+    """Finds the corners of a uint8 grey `reference` in other views of its size."""
 
     def __init__(self, reference: Array) -> None:
-        self.scale = max(1, max(reference.shape) / _SIDE)
-        self.size = scaled(reference.shape, 1 / self.scale)
-        self._reference = self._prepared(reference)
-        self.points = _corners(self._reference)
+        self._reference, strength = reference, cv2.cornerMinEigenVal(reference, 7)
+        corners = best_of_each_cell(strength, _CELLS)
+        strengths = strength[corners[:, 1], corners[:, 0]]
+        self.points = corners[strengths >= 1e-3 * strengths.max()].astype(np.float32)
+        self._patches = without_shading(patches_at(reference, self.points))
 
-    def flow(self, view: Array, guess: Array | None = None) -> Array:
-        """`(count, 2)`, NaN for a point that is lost. `guess` is the flow of a view nearby."""
-        other = self._prepared(view)
-        best = self._tracked(other, np.zeros_like(self.points))
+    def track(self, view: Array, nearby: Array | None = None) -> Array:
+        """Returns where the points lie in `view`, as `(count, 2)` (x, y), or NaN where lost.
+
+        `nearby` is where they lie in a view that is close to this one.
+        """
+        best = self._followed(view, self.points if nearby is None else self._filled(nearby))
+        if found_share(best) < _GOOD_SHARE and nearby is not None:
+            best = max(best, self._followed(view, self.points), key=found_share)
         if found_share(best) < _GOOD_SHARE:
-            starts = [np.array(cv2.phaseCorrelate(*np.array([self._reference, other], "f4"))[0])]
-            if guess is not None and found_share(guess):
-                starts.append(np.where(np.isnan(guess), np.nanmedian(guess, 0), guess))
-            best = max([best, *(self._tracked(other, start) for start in starts)], key=found_share)
+            best = max(best, self._by_features(view), key=found_share)
         return best
 
-    def _tracked(self, other: Array, start: Array) -> Array:
-        def follow(first: Array, second: Array, points: Array, ends: Array, levels: int) -> Array:
-            found, status, _ = cv2.calcOpticalFlowPyrLK(
-                first,
-                second,
-                points,
-                ends.astype(np.float32),
-                winSize=_WINDOW,
-                maxLevel=levels,
-                criteria=_STOP,
-                flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-            )
-            return np.where(status > 0, found, np.float32(-1e3))
+    def track_all(self, greys: Mapping[View, Array], pool: Executor) -> Array:
+        """Returns `(views, count, 2)` tracks. The first view is the reference.
 
-        there = follow(self._reference, other, self.points, self.points + start, _LEVELS)
-        back = follow(other, self._reference, there, self.points, 0)
-        inside = ((there >= 3) & (there < np.array(self.size[::-1]) - 3)).all(1)
-        returned = inside & (np.linalg.norm(back - self.points, axis=1) < _RETURN_PIXELS)
-        return np.where(returned[:, None], there - self.points, np.nan)
+        They are found ring by ring, so that each view starts from a neighbour.
+        """
+        centre = next(iter(greys))
+        tracks = {centre: self.points}
 
-    def _prepared(self, view: Array) -> Array:
-        """Grey, and of one brightness and contrast whatever the exposure."""
-        grey = resize(to_grey(workable(view)), self.size)
-        mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-        return to_uint8((grey - np.float32(mean)) * np.float32(40 / (spread + 1e-6)) + 110)
+        def ring_of(view: View) -> int:
+            return max(abs(view[0] - centre[0]), abs(view[1] - centre[1]))
+
+        def track(view: View) -> Array:
+            return self.track(greys[view], tracks[min(last, key=lambda v: math.dist(v, view))])
+
+        last = [centre]
+        for _, group in itertools.groupby(sorted(greys, key=ring_of)[1:], ring_of):
+            ring = list(group)
+            tracks |= dict(zip(ring, list(pool.map(track, ring)), strict=True))
+            last = [view for view in ring if found_share(tracks[view]) > _GOOD_SHARE / 4] + last
+            del last[4 * len(ring) + 4 :]
+        return np.array([tracks[view] for view in greys])
+
+    def _followed(self, view: Array, starts: Array) -> Array:
+        found, status, _ = cv2.calcOpticalFlowPyrLK(
+            self._reference,
+            view,
+            self.points,
+            starts.astype(np.float32),
+            winSize=_WINDOW,
+            maxLevel=_LEVELS,
+            criteria=_STOP,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        alike = correlation(self._patches, without_shading(patches_at(view, found)), 0.1) > _FOUND
+        kept = alike & (status[:, 0] > 0) & in_frame(found, view.shape)
+        return np.where(kept[:, None], found, np.nan)
+
+    def _filled(self, tracks: Array) -> Array:
+        """Each lost point moves as the nearest found one does."""
+        found = np.isfinite(tracks[:, 0])
+        return self._moved_like(self.points[found], tracks[found])
+
+    def _moved_like(self, starts: Array, ends: Array) -> Array:
+        nearest = (np.square(starts).sum(1) - 2 * self.points @ starts.T).argmin(1)
+        return self.points + (ends - starts)[nearest]
+
+    def _by_features(self, view: Array) -> Array:
+        """For a view that is turned, or far away: it is first brought into line."""
+        both = (find_features(grey, _FEATURE_SIDE) for grey in (self._reference, view))
+        here, there = match_features(*both)
+        turn = cv2.estimateAffinePartial2D(here, there)[0] if len(here) > _FEWEST_FEATURES else None
+        if turn is None:
+            return np.full_like(self.points, np.nan)
+        flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        upright = cv2.warpAffine(view, turn, view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
+        there = cv2.transform(there[None], cv2.invertAffineTransform(turn))[0]
+        found = cv2.transform(self._followed(upright, self._moved_like(here, there))[None], turn)[0]
+        return np.where(in_frame(found, view.shape)[:, None], found, np.nan)
 
 
-def found_share(flow: Array) -> float:
-    return float(np.isfinite(flow[:, 0]).mean())
-
-
-def _corners(grey: Array) -> Array:
-    """The best of each cell of a grid, so that faint surfaces have their say."""
-    strength = cv2.cornerMinEigenVal(grey, 7)
-    margin, cells = _WINDOW[0] // 2 + 1, _CELLS
-    height, width = ((side - 2 * margin) // cells for side in grey.shape)
-    inner = strength[margin:, margin:][: cells * height, : cells * width]
-    blocks = inner.reshape(cells, height, cells, width).swapaxes(1, 2).reshape(cells, cells, -1)
-    y, x = np.divmod(blocks.argmax(2), width)
-    points = (
-        np.dstack([x + width * np.arange(cells), y + height * np.arange(cells)[:, None]]) + margin
-    )
-    best = blocks.max(2)
-    return points[best > max(1e-3 * best.max(), 1e-6)].astype(np.float32)
+def found_share(tracks: Array) -> float:
+    """Returns the share of `(count, 2)` tracks that are not lost."""
+    return float(np.isfinite(tracks[:, 0]).mean())

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from epilf.errors import SettingError
-from epilf.geometry.resample import to_grey
+from epilf.geometry.resample import resize, scaled, to_grey
 from epilf.geometry.warp import lands_inside, warp
 from epilf.lightfield import Array, to_uint8
 
 # The authors blur the mask with sigma 0.8, on 5x5 taps, and keep only what stays untouched.
 _BLUR_FOOTPRINT = np.ones((5, 5), np.uint8)
+_QUICK_SIDE, _LEAST_SIDE = 192, 24
 
 
 def require_deepflow(method: str) -> None:
@@ -26,6 +27,16 @@ def deepflow(image: Array, other: Array) -> Array:
     first, second = to_uint8(to_grey(image)), to_uint8(to_grey(other))
     flow = np.zeros((*first.shape, 2), np.float32)
     return cv2.optflow.createOptFlow_DeepFlow().calc(first, second, flow)
+
+
+def quick_flow(image: Array, other: Array) -> Array:
+    """Returns a coarse flow by dense inverse search, at a small size but in the images' pixels."""
+    shape = image.shape[:2]
+    small = scaled(shape, max(min(1, _QUICK_SIDE / max(shape)), _LEAST_SIDE / min(shape)))
+    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    matcher.setFinestScale(0)
+    first, second = (to_uint8(resize(to_grey(each), small)) for each in (image, other))
+    return matcher.calc(first, second, np.empty(0)) * np.float32(shape[1] / small[1])
 
 
 def reliable(forward: Array, backward: Array) -> Array:

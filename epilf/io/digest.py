@@ -19,7 +19,7 @@ def digest(arrays: Sequence[Array], note: object = None) -> str:
 
 def views_digest(lightfield: LightField) -> str:
     """Returns the hash of a light field's views as they were read, which `run.json` holds."""
-    order = {k: v for k, v in vars(lightfield.order).items() if (k, v) != ("snake", "none")}
+    order = {k: v for k, v in lightfield.order.flags.items() if (k, v) != ("snake", "none")}
     return digest([lightfield.views, lightfield.present], order)
 
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from epilf.errors import InputError
 from epilf.io import benchmark, names
 from epilf.io.images import read_header, read_view, write_image
+from epilf.io.levels import stretched
 from epilf.io.run_record import RECORD_NAME, read_record
-from epilf.io.source import Source
-from epilf.lightfield import Grid, Layout, LightField, View, ViewOrder
+from epilf.io.source import Source, ViewCalibration
+from epilf.lightfield import FULL_RANGE, Grid, Layout, LightField, View
 from epilf.process import core_count
 
 
@@ -22,11 +21,10 @@ def open_folder(folder: Path, grid: Grid | None = None) -> Source:
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
     stated_grid, calibration = benchmark.read_parameters(folder, files)
-    order = ViewOrder()
     if record := read_record(folder):
         if not record.complete:
             raise InputError(f"{folder}: this stylisation is unfinished; run its command again")
-        stated_grid, order = record.grid, record.order
+        stated_grid = record.grid
     grid, paths, sequence = names.arrange(folder, files, grid or stated_grid)
     if sequence and (benchmark.truth_files(folder, files, grid) or calibration) and sequence.grid:
         grid, paths, sequence = names.arrange(folder, files, sequence.grid)  # as the truth's is
@@ -37,15 +35,16 @@ def open_folder(folder: Path, grid: Grid | None = None) -> Source:
         pixels=max(read_header(path).pixels for path in paths.values()),
         layout=Layout("benchmark" if is_benchmark else "views"),
         labels={view: str(path) for view, path in paths.items()},
-        read=lambda view: read_view(paths[view]),
+        read=lambda view: stretched(
+            read_view(paths[view]), record.levels if record else FULL_RANGE
+        ),
         disparity=benchmark.truth_files(folder, files, grid),
         calibration=calibration,
-        order=order,
+        view_calibration=record.view_calibration() if record else ViewCalibration(),
         examined=bool(record),
         sequence=sequence,
         is_ordered=bool(names.stereo_pair(folder, files)),
-        alignment={view: np.reshape(h, (3, 3)) for view, h in record.alignment} if record else {},
-        cameras={view: np.array(place) for view, place in record.cameras} if record else {},
+        levels=record.levels if record else FULL_RANGE,
     )
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,8 @@ import numpy as np
 from epilf.errors import InputError
 from epilf.io import folder, frames, lenslet, mosaic, quilt
 from epilf.io.images import IMAGE_SUFFIXES, read_packed
-from epilf.io.source import Source
+from epilf.io.levels import restored
+from epilf.io.source import Source, from_array
 from epilf.lightfield import Array, Grid, Layout, LightField, to_float
 
 # A module, and the suffixes; the first is given to a name that has none.
@@ -25,7 +26,8 @@ _FILE_LAYOUTS = {
     "npz": ("numpy_files", (".npz",)),
 }
 FOLDER_LAYOUTS = ("views", "benchmark")
-READ_ONLY_LAYOUTS = ("frames", "rgbd")
+_ARRAY_LAYOUTS = ("mat", "hdf5", "npy", "npz")
+READ_ONLY_LAYOUTS = ("frames", "rgbd", "picture")
 LayoutName = Literal[
     "views", "benchmark", "lenslet", "quilt", "mosaic", "mat", "hdf5", "npy", "npz"
 ]
@@ -33,50 +35,59 @@ _GREY_LEVELS = 1.5  # between the channels of a grey JPEG
 _RAW_SUFFIXES = (".lfr", ".lfp", ".lfx")
 
 
-def open_source(path: Path, grid: Grid | None) -> Source:
+def proposed_sources(path: Path, grid: Grid | None) -> Iterator[Source]:
+    """Yields the ways to read a path. Each but the last is a guess, to be checked."""
     suffix = path.suffix.lower()
+    in_file = next((name for name, (_, ends) in _FILE_LAYOUTS.items() if suffix in ends), None)
     try:
         if path.is_dir() or not path.exists():
-            return folder.open_folder(path, grid)
-        if suffix in IMAGE_SUFFIXES:
-            return _open_image(path, grid)
-        if suffix in frames.SUFFIXES:
-            return frames.open_frames(path, grid)
-        for layout, (_, suffixes) in _FILE_LAYOUTS.items():
-            if suffix in suffixes:
-                return _function("open", layout)(path, grid)
+            yield folder.open_folder(path, grid)
+        elif suffix in IMAGE_SUFFIXES:
+            yield from _image_sources(path, grid)
+        elif suffix in frames.SUFFIXES:
+            yield frames.open_frames(path, grid)
+        elif in_file:
+            yield _function("open", in_file)(path, grid)
+        elif suffix in _RAW_SUFFIXES:
+            raise InputError(
+                f"{path}: a raw Lytro file needs a calibrated decoder; "
+                "use PlenoptiCam or the MATLAB Light Field Toolbox first"
+            )
+        else:
+            raise InputError(
+                f"{path}: a light field is a folder, an image, a video, or a MAT, "
+                "HDF5 or NumPy file"
+            )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    if suffix in _RAW_SUFFIXES:
-        raise InputError(
-            f"{path}: a raw Lytro file needs a calibrated decoder; "
-            "use PlenoptiCam or the MATLAB Light Field Toolbox first"
-        )
-    raise InputError(
-        f"{path}: a light field is a folder, an image, a video, or a MAT, HDF5 or NumPy file"
-    )
 
 
-def _open_image(path: Path, grid: Grid | None) -> Source:
+def _image_sources(path: Path, grid: Grid | None) -> Iterator[Source]:
     image = read_packed(path)
     if tiles := quilt.named_tiles(path):
-        return quilt.open_quilt(path, image, tiles)
-    if not grid and _is_rgbd(image, path):
-        return Source(str(path), (1, 1), 0, {}, lambda _: image[..., :3], Layout("rgbd"))
-    if not (grid and mosaic.looks_tiled(image, grid)):
-        if grid and mosaic.looks_tiled(image, grid[::-1]):
-            raise InputError(f"{path}: --grid gives the rows first; use --grid={grid[1]}x{grid[0]}")
-        if grid and (pitch := lenslet.find_pitch(image, grid)):
-            return lenslet.open_lenslet(path, image, pitch)
-        if grid:
-            raise InputError(f"{path}: neither tiles nor lenslets of --grid={grid[0]}x{grid[1]}")
+        yield quilt.open_quilt(path, image, tiles)
+    elif grid and grid != (1, 1):
+        yield _of_stated_grid(path, image, grid)
+    elif not grid and _is_rgbd(image, path):
+        yield Source(str(path), (1, 1), 0, {}, lambda _: image[..., :3], Layout("rgbd"))
     if not grid and (pitch := lenslet.find_pitch(image, None)):
+        yield dataclasses.replace(lenslet.open_lenslet(path, image, pitch), is_guess=True)
+    if not grid and (tiles := mosaic.find_tiles(image)):
+        yield dataclasses.replace(_tiled(path, image, tiles), is_guess=True)
+    yield from_array(image[None, None, ..., :3], str(path), layout=Layout("picture"))
+
+
+def _of_stated_grid(path: Path, image: Array, grid: Grid) -> Source:
+    if mosaic.looks_tiled(image, grid):
+        return _tiled(path, image, grid)
+    if mosaic.looks_tiled(image, grid[::-1]):
+        raise InputError(f"{path}: --grid gives the rows first; use --grid={grid[1]}x{grid[0]}")
+    if pitch := lenslet.find_pitch(image, grid):
         return lenslet.open_lenslet(path, image, pitch)
-    if not (tiles := grid or mosaic.find_tiles(image)):
-        raise InputError(
-            f"{path}: one image is not a light field; if it is a quilt, a mosaic or a lenslet "
-            "image, give its rows and columns as --grid=RxC"
-        )
+    raise InputError(f"{path}: neither tiles nor lenslets of --grid={grid[0]}x{grid[1]}")
+
+
+def _tiled(path: Path, image: Array, tiles: Grid) -> Source:
     if mosaic.runs_upward(image, tiles):
         return quilt.open_quilt(path, image, tiles)
     return mosaic.open_mosaic(str(path), image, tiles)
@@ -117,6 +128,8 @@ def write_layout(lightfield: LightField, path: Path, layout: str) -> None:
         for view in lightfield.alignment:
             views[view] = lightfield.as_captured(view, views[view])
         lightfield = dataclasses.replace(lightfield, views=views, alignment={})
+    views = restored(lightfield.views, lightfield.levels, layout in _ARRAY_LAYOUTS)
+    lightfield = dataclasses.replace(lightfield, views=views)
     if layout in FOLDER_LAYOUTS:
         folder.write_folder(lightfield, path, layout)
     else:

@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pydantic
 from pydantic import JsonValue
 
 from epilf.errors import InputError
 from epilf.io.atomic import write_json
-from epilf.lightfield import Grid, Place, View, ViewOrder
+from epilf.io.source import ViewCalibration
+from epilf.lightfield import FULL_RANGE, Grid, Place, View, ViewOrder
 
 RECORD_NAME = "run.json"
 
@@ -41,8 +43,17 @@ class Record(pydantic.BaseModel, defer_build=True):
     missing: list[View] = []
     alignment: list[tuple[View, list[float]]] = []  # each view's homography, row by row
     cameras: list[tuple[View, Place]] = []
+    levels: tuple[float, float] = FULL_RANGE  # the black and the white of the views, as they came
     versions: dict[str, str] = {}
     files: dict[str, str] = {}  # the SHA-256 of each, as it was written
+
+    def view_calibration(self) -> ViewCalibration:
+        """Returns the order, the alignment and the cameras of the result's views."""
+        return ViewCalibration(
+            self.order,
+            {view: np.reshape(h, (3, 3)) for view, h in self.alignment},
+            {view: np.array(place) for view, place in self.cameras},
+        )
 
 
 def read_record(folder: Path) -> Record | None:

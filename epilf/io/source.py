@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,16 @@ import numpy as np
 from epilf.errors import InputError
 from epilf.io.images import checked_pixels
 from epilf.io.limits import require_grid, require_pixels
-from epilf.lightfield import Array, Calibration, Grid, Layout, LightField, View, ViewOrder
+from epilf.lightfield import (
+    FULL_RANGE,
+    Array,
+    Calibration,
+    Grid,
+    Layout,
+    LightField,
+    View,
+    ViewOrder,
+)
 
 IN_MEMORY = "the light field"
 
@@ -27,6 +36,20 @@ class Sequence(NamedTuple):
     doubt: str  # what to tell the user if that is nothing, and the pictures do not help
 
 
+class ViewCalibration(NamedTuple):
+    """What is known of a source's views and cameras. Views are placed as they are stored."""
+
+    order: ViewOrder = ViewOrder()
+    alignment: Mapping[View, Array] = {}  # as a LightField's
+    cameras: Mapping[View, Array] = {}  # (down, right) at any scale, where they are uneven
+    # The rest is found by checking the pictures.
+    gains: Mapping[View, float] = {}  # that even out the brightness of the points that views share
+    lit: Collection[View] = ()  # views that are dark only by what parallax has brought into them
+    photo_consistency: float | None = None  # the share of textured patches that match
+    residuals: Mapping[View, float] = {}  # for each view, the share that do not
+    changes: tuple[str, ...] = ()  # in plain words
+
+
 @dataclass(frozen=True)
 class Source:
     """What every layout provides. Views are placed as they are stored."""
@@ -39,15 +62,15 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     disparity: Mapping[View, Path | Array] = field(default_factory=dict)
     calibration: Calibration | None = None
-    order: ViewOrder = field(default_factory=ViewOrder)  # what is usual for such a source
+    view_calibration: ViewCalibration = field(default_factory=ViewCalibration)
     examined: bool = False  # epilf made it, so its order and its missing views are known
     # Gives a view's weights, where the layout has them.
     weights: Callable[[View], Array] | None = None
     sequence: Sequence | None = None
     is_ordered: bool = False  # its layout or its names fix the order of its views
-    alignment: Mapping[View, Array] = field(default_factory=dict)  # as a LightField's
-    is_aligned: bool = False  # `read` has applied it
-    cameras: Mapping[View, Array] = field(default_factory=dict)  # (down, right), at any scale
+    is_guess: bool = False  # nothing states its layout, which its pictures must bear out
+    is_aligned: bool = False  # `read` has applied the alignment
+    levels: tuple[float, float] = FULL_RANGE  # as a LightField's, where `read` has stretched them
 
 
 def suggested_grid(count: int) -> Grid | None:
@@ -165,7 +188,7 @@ def from_array(
         labels,
         lambda view: checked_pixels(held(view), labels[view]),
         layout,
-        order=order,
+        view_calibration=ViewCalibration(order),
         weights=(lambda view: held(view)[..., -1]) if has_weights else None,
     )
 
@@ -182,22 +205,24 @@ def from_lightfield(lightfield: LightField) -> Source:
         layout=lightfield.layout,
         disparity={order.stored(view, grid): d for view, d in lightfield.disparity.items()},
         calibration=lightfield.calibration,
-        order=order,
+        view_calibration=ViewCalibration(
+            order,
+            {order.stored(view, grid): h for view, h in lightfield.alignment.items()},
+            {order.stored(view, grid): np.array(at) for view, at in lightfield.cameras.items()},
+            {stored: lightfield.gains.get(view, 1) for stored, view in ours.items()},
+        ),
         examined=True,
-        alignment={order.stored(view, grid): h for view, h in lightfield.alignment.items()},
         is_aligned=True,
-        cameras={order.stored(view, grid): np.array(at) for view, at in lightfield.cameras.items()},
+        levels=lightfield.levels,
     )
 
 
 def as_stored(lightfield: LightField) -> Array:
-    """The views in the user's own order."""
-    order = lightfield.order
-    rows, cols = (-1 if order.flip in (axis, "both") else 1 for axis in ("rows", "cols"))
-    views = lightfield.views[::rows, ::cols]
-    views = views.swapaxes(0, 1) if order.transpose else views
-    if order.snake != "none":
-        views = views.copy()
-        lines = views if order.snake == "rows" else views.swapaxes(0, 1)
-        lines[1::2] = lines[1::2, ::-1]
-    return views
+    """Returns the views, `(rows, cols, height, width, 3)`, in the user's own order."""
+    order, grid = lightfield.order, lightfield.grid
+    if order == ViewOrder():
+        return lightfield.views
+    stored = np.empty((*order.turn(grid), *lightfield.views.shape[2:]), lightfield.views.dtype)
+    for row, col in np.ndindex(grid):
+        stored[order.stored((row, col), grid)] = lightfield.views[row, col]
+    return stored

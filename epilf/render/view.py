@@ -20,7 +20,7 @@ from epilf.options import ONE_OR_MORE, File, Writing, job
 from epilf.render.page import Exhibit, page
 
 _MOST_LIGHT_FIELDS, _MOST_VIEWS, _MOST_PIXELS = 12, 100, 30_000_000
-_OF_THE_FILES = {"grid", "flip", "transpose", "snake", "align"}
+_OF_THE_FILES = {"grid", "flip", "transpose", "snake", "align", "check"}
 
 
 class Viewing(Selection, Writing):

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 import cachetools
 import numpy as np
 
-from epilf.capture.loading import Reader, describe
+from epilf.capture.loading import describe
 from epilf.disparity.estimators import chosen_estimator
 from epilf.disparity.maps import load_star
 from epilf.disparity.options import DEFAULT
@@ -78,16 +78,13 @@ class SceneGeometry:
         whole, request = self._inputs.whole, self._request
         if not request.size or request.size >= _MOST_MATCHED_SIDE:
             return whole
-        selection = request.selection.model_copy(update={"size": None, **vars(whole.order)})
-        reader = Reader(self._inputs.source, selection)
+        reader = self._inputs.reader.resized(None)
         pixels = math.prod(request.crop[2:]) if request.crop else reader.pixels
         side = math.sqrt(pixels * max(whole.size) / min(whole.size))
         if side <= request.size:
             return whole
         if side > _MOST_MATCHED_SIDE:
-            reader = Reader(
-                self._inputs.source, selection.model_copy(update={"size": _MOST_MATCHED_SIDE})
-            )
+            reader = reader.resized(_MOST_MATCHED_SIDE)
         return load_star(
             reader, whole.order.stored(view, whole.grid), describe(self._inputs.source)
         )[0]

@@ -6,7 +6,8 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from epilf.capture.loading import LightFieldLike, describe, load_selection
+from epilf.capture.loading import LightFieldLike, Reader, describe, load_selection
+from epilf.capture.pairs import as_recorded
 from epilf.capture.selection import Selection
 from epilf.disparity.options import DEFAULT, KerasModel
 from epilf.errors import SettingError
@@ -23,11 +24,18 @@ PREVIEW_SIDE = 256
 
 
 class Inputs:
-    def __init__(self, source: LightFieldLike, request: Request) -> None:
+    def __init__(self, source: LightFieldLike, request: Request, earlier: Record | None) -> None:
+        """`earlier` is a run that this one may carry on, and so must read its views alike."""
         self.source, self.request, name = source, request, describe(source)
         self.styles = list(map(read_picture, request.pictures if request.style else ()))
         self.far_style = None if request.far_style is None else read_picture(request.far_style)
-        self.whole, self.disparity = load_selection(source, request, request.disparity), None
+        self.reader, self.disparity = Reader(source, request), None
+        if isinstance(source, LightField) and request.is_whole() and request.disparity is None:
+            self.whole = source
+        elif earlier and "views" in earlier.hashes and not request.preview:
+            self.whole = as_recorded(self.reader, earlier, request.disparity)
+        else:
+            self.whole = self.reader.read(disparity=request.disparity)
         if request.disparity is not None:  # it is no truth, to be saved with the result
             self.disparity = self.whole.disparity[self.whole.reference]
             self.whole = dataclasses.replace(self.whole, disparity={})

@@ -12,7 +12,7 @@ from epilf.capture.loading import describe
 from epilf.errors import InputError
 from epilf.geometry.resample import Size, resize, to_grey
 from epilf.io.images import PictureLike, read_layer
-from epilf.lightfield import Array, LightField, View
+from epilf.lightfield import Array, LightField, View, reframed
 
 _ASPECT_TOLERANCE = 0.025  # tools round sizes to multiples of 8 or so
 _PLACE = re.compile(r"(?:^|\D)([0-9]{1,3})_([0-9]{1,3})\D*$")
@@ -23,6 +23,14 @@ def read_keyframes(sources: Sequence[PictureLike], lightfield: LightField) -> di
 
     One alone is the centre view. Of several, each name but the centre's ends in `ROW_COL`.
     """
+
+    def aligned(image: Array, view: View, source: PictureLike) -> Array:
+        """The user has drawn over the view as it was captured."""
+        image = _fitted(image, lightfield.size, source)
+        return (
+            reframed(image, lightfield.alignment[view]) if view in lightfield.alignment else image
+        )
+
     keyframes: dict[View, Array] = {}
     for source in sources:
         view = _named_view(source, lightfield) if len(sources) > 1 else lightfield.reference
@@ -33,11 +41,11 @@ def read_keyframes(sources: Sequence[PictureLike], lightfield: LightField) -> di
             )
         colour, alpha = read_layer(source)
         if alpha is None or alpha.min() == 1:
-            keyframes[view] = _fitted(colour, lightfield.size, source).clip(0, 255)
+            keyframes[view] = aligned(colour, view, source).clip(0, 255)
             continue
         # What a tool leaves in transparent pixels must not bleed into the paint.
         layer = np.dstack([colour * alpha[..., None], alpha])
-        paint, cover = np.dsplit(_fitted(layer, lightfield.size, source), [3])
+        paint, cover = np.dsplit(aligned(layer, view, source), [3])
         colour = np.where(cover > 1e-3, paint / cover.clip(1e-3), lightfield.evened(view))
         keyframes[view] = np.dstack([colour.clip(0, 255), cover.clip(0, 1)])
     return dict(sorted(keyframes.items()))

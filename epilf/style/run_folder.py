@@ -13,10 +13,11 @@ from epilf.backend.devices import start_keras
 from epilf.io import atomic, layouts
 from epilf.io.digest import bytes_digest
 from epilf.io.images import encode, read_view
+from epilf.io.levels import restored, stretched
 from epilf.io.names import view_name
 from epilf.io.outputs import Guard, digests_in
 from epilf.io.run_record import RECORD_NAME, Record, read_record, write_record
-from epilf.lightfield import Array, LightField, View, reframed
+from epilf.lightfield import Array, LightField, View, reframed, to_float, to_uint8
 
 PREVIEW_NAME = "preview.png"
 
@@ -71,7 +72,11 @@ class RunFolder:
 
     def done(self) -> dict[View, Array]:
         paths = {view: self.path / name for view, name in self._names.items()}
-        views = {view: read_view(path) for view, path in paths.items() if path.exists()}
+        views = {
+            view: to_uint8(to_float(stretched(read_view(path), self._record.levels)))
+            for view, path in paths.items()
+            if path.exists()
+        }
         turned = self._lightfield.alignment.items()
         return views | {view: reframed(views[view], h) for view, h in turned if view in views}
 
@@ -92,11 +97,12 @@ class RunFolder:
             (order.stored(v, grid), h.ravel().tolist()) for v, h in lightfield.alignment.items()
         ]
         description.cameras = [(order.stored(v, grid), at) for v, at in lightfield.cameras.items()]
-        description.versions = versions
+        description.levels, description.versions = lightfield.levels, versions
         self.mark(complete=False)
 
     def add(self, view: View, image: Array) -> None:
-        name, png = self._names[view], encode(self._lightfield.as_captured(view, image))
+        stored = restored(self._lightfield.as_captured(view, image), self._lightfield.levels)
+        name, png = self._names[view], encode(stored)
         self._guard.claim(name)
         self._guard.own[name] = bytes_digest(png)
         self.mark(complete=False)  # first, so that no view is ever there without its hash

@@ -21,7 +21,7 @@ from epilf.io import lock
 from epilf.io.images import Pictures, write_image
 from epilf.io.locations import recorded_path
 from epilf.io.outputs import Output
-from epilf.io.run_record import Record
+from epilf.io.run_record import Record, read_record
 from epilf.lightfield import Array, LightField, View
 from epilf.options import File, Showing, job
 from epilf.progress import progress_bar
@@ -55,19 +55,24 @@ class Stylize(Request, Reading, Showing):
 @job(Stylize)
 def stylize(options: Stylize) -> LightField:
     """Paints a light field in the style of images, or from keyframes. The result is uint8."""
-    stylisation = Stylisation(options.lightfield, options, options.progress)
-    return stylisation.run(Path(options.output) if options.output else None)
+    output = Path(options.output) if options.output else None
+    return Stylisation(options.lightfield, options, options.progress, output).run(output)
 
 
 class Stylisation:
     """A request with its inputs read and checked. Nothing slow has happened yet."""
 
     def __init__(
-        self, source: LightFieldLike, request: Request, progress: bool, job_file: Path | None = None
+        self,
+        source: LightFieldLike,
+        request: Request,
+        progress: bool,
+        output: Path | None = None,
+        job_file: Path | None = None,
     ) -> None:
         self._started = time.monotonic()
         self._request, self._progress, self._job_file = request, progress, job_file
-        self.inputs = Inputs(source, request)
+        self.inputs = Inputs(source, request, read_record(output) if output else None)
         self._files = [source, *request.input_files()]
         if request.method in ("paper", "video"):
             require_deepflow(request.method)

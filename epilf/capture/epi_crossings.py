@@ -4,13 +4,15 @@ In an EPI each feature is a straight line. Where two cross, the nearer goes on a
 """
 
 import math
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
-from epilf.capture.motion import Line
 from epilf.geometry.resample import resize
 from epilf.lightfield import Array, to_float
+
+Line = Mapping[float, Array]  # views in a stored type, by their steps from the one at 0
 
 _EPI_WIDTH, _EPI_COUNT = 512, 96
 _WIDEST_SHIFT, _LEAST_SHIFT = 24, 1.8  # pixels that one feature moves past another
@@ -18,35 +20,30 @@ _LEVELS_A_PIXEL, _LEVELS = 1.5, (12, 32)
 _NOISE = 0.3  # grey levels
 _DISTINCT = 2.1  # how much better than at most disparities a feature matches at its own
 _ONE_SIDED = 1.5  # how much better a hidden one matches on one side than on both
-_LONE_VIEW_TRUST = 0.5
 
 
-def occlusion_vote(row: Line, low: float, high: float) -> float:
-    """The standard deviations that speak for larger disparity being nearer, or if negative farther.
+def crossing_votes(row: Line, low: float, high: float) -> Array:
+    """Returns a vote for each EPI, which is positive where larger disparity is nearer.
 
     The views lie along a row, and their disparities between `low` and `high`.
     """
     height, width = row[0].shape[:2]
     span = max(high - low, 1e-3)
     scale = min(1, _EPI_WIDTH / width, _WIDEST_SHIFT / span)
-    reach = max(1, min(max(map(abs, row)), int(_WIDEST_SHIFT / span / scale)))
+    reach = max(1.2, min(max(map(abs, row)), _WIDEST_SHIFT / span / scale))
     sides = [[step for step in row if 0 < sign * step <= reach] for sign in (-1, 1)]
     if not all(sides):
-        return 0.0
+        return np.zeros(0)
     size = min(height, _EPI_COUNT), max(2, round(width * scale))
     picked = np.linspace(0, height - 1, size[0]).astype(int)
     epis = {step: resize(to_float(row[step][picked]), size) for step in (0, *sides[0], *sides[1])}
     count = np.clip(math.ceil(1.3 * span * scale * reach * _LEVELS_A_PIXEL), *_LEVELS)
     levels = scale * np.linspace(low - 0.15 * span, high + 0.15 * span, count, dtype=np.float32)
-    costs = np.array(
-        [[_matching_cost(epis, side, float(level)) for level in levels] for side in sides]
-    )
-    votes = _votes(costs, levels, reach)
-    trust = _LONE_VIEW_TRUST if reach == 1 else 1
-    return trust * float(votes.sum() / np.sqrt(np.square(votes).sum() + 1))
+    costs = np.array([[_matching_cost(epis, side, d) for d in levels.tolist()] for side in sides])
+    return _votes(costs, levels, reach)
 
 
-def _matching_cost(epis: Line, steps: list[int], disparity: float) -> Array:
+def _matching_cost(epis: Line, steps: list[float], disparity: float) -> Array:
     total, size = np.zeros_like(epis[0]), epis[0].shape[1::-1]
     for step in steps:
         shift = np.array([[1, 0, disparity * step], [0, 1, 0]], np.float32)
@@ -55,7 +52,7 @@ def _matching_cost(epis: Line, steps: list[int], disparity: float) -> Array:
     return cv2.blur(cv2.transform(total, np.full((1, 3), 1 / 3 / len(steps))), (3, 1)) + _NOISE
 
 
-def _votes(costs: Array, levels: Array, reach: int) -> Array:
+def _votes(costs: Array, levels: Array, reach: float) -> Array:
     """For each EPI, from `costs` of shape `(side, level, EPI, x)`."""
     usual, both = costs.mean(1), (costs[0] + costs[1]) / 2
     whole, whole_disparity = _DISTINCT * both.min(0) < usual.min(0), levels[both.argmin(0)]
