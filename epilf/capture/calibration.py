@@ -25,10 +25,10 @@ _OFF_THE_GRID = 0.35  # the cameras' spread across their line, over that along i
 _WIDE_SHIFT = 0.08  # of a view's side; with more parallax, its content can be what darkens it
 _AGAINST_NOISE = 2  # by which views are shrunk when little can be tracked in them
 _NO_MATCH = "do not match the centre view"
-_FLOW_NOISE = 0.2  # pixels
-_UNLIKE_PLAIN = 0.25  # the share of a lenslet image's points that move as no plain picture's do
+# A lenslet image must explain this share of what a plain picture would not, and a little more.
+_PLAIN_MARGIN, _LEAST_GAIN = 0.25, 0.005
 # In standard deviations of the evidence on which surfaces are nearer:
-_SURE, _LEANING, _FAINT = 2.6, 1.5, 0.4
+_SURE, _LEANING, _FAINT = 2.5, 1.5, 0.4
 
 
 def calibrated(
@@ -211,11 +211,12 @@ class _Check:
             return bool(score > _CONVINCING and survey.is_tracked.mean() > 0.5)
         if survey.is_dark.any():  # the rims of real lenslets
             return bool(score > _LEAST_CONSISTENCY)
-        plain = (np.subtract(survey.views[0], survey.views) / self._source.grid)[:, None, ::-1]
-        flows = survey.scale * (survey.tracks - survey.tracks[0])
-        beyond = (np.abs(flows - plain / 2) - np.abs(plain / 2)).max(2)
-        is_unlike_plain = np.sum(beyond > _FLOW_NOISE, 0) > len(survey.views) / 3
-        return bool(score > _CONVINCING and is_unlike_plain.mean() > _UNLIKE_PLAIN)
+        steps = (np.subtract(survey.views, survey.views[0]) / self._source.grid)[:, ::-1]
+        still, flat = np.tile(np.eye(3), (len(steps), 1, 1)), np.ones(len(survey.scorer.points))
+        plain = (survey.scorer.matches(steps, still, d * flat)[0] for d in (0, 1 / survey.scale))
+        best = np.maximum(*(mean_match(each[kept], 0) for each in plain))
+        gain = np.mean(mean_match(reading.matches[kept], 0) - best)
+        return bool(score > _CONVINCING and gain > _PLAIN_MARGIN * (1 - best.mean()) + _LEAST_GAIN)
 
     def _no_light_field(self) -> InputError:
         return InputError(
