@@ -10,7 +10,7 @@ from epilf.geometry.canvas import Canvas
 from epilf.geometry.flow import deepflow, reliable
 from epilf.geometry.surfaces import Surfaces
 from epilf.geometry.visibility import HOLE, fill_from_background, project, visible
-from epilf.geometry.warp import Warp, parallax, warp, warp_some
+from epilf.geometry.warp import Warp, parallax, pixel_grid, sample, warp
 from epilf.lightfield import step_between
 from epilf.synthetic.scenes import scene
 
@@ -48,7 +48,9 @@ def test_addons_and_opencv_agree():
 def test_warping_some_pixels_equals_warping_all(share):
     wanted, flow = IMAGE[..., 0] < 255 * share, uniform_flow(0.3, -1.6)
     expected = warp(IMAGE, flow, "lanczos")[wanted]
-    np.testing.assert_allclose(warp_some(IMAGE, flow, wanted, "lanczos"), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        sample(IMAGE, (pixel_grid(*wanted.shape) + flow)[wanted], "lanczos"), expected, atol=1e-3
+    )
 
 
 def test_deepflow_points_from_the_first_image_into_the_second():

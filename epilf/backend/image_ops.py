@@ -1,8 +1,5 @@
 """Small operations on `(batch, height, width, channels)` tensors, on any Keras backend."""
 
-from collections.abc import Mapping
-
-import numpy as np
 from keras import ops
 
 from epilf.backend.framework import Tensor
@@ -53,17 +50,6 @@ def interleaved(even_rows: Tensor, odd_rows: Tensor) -> Tensor:
 def doubled(image: Tensor) -> Tensor:
     pairs = ops.concatenate([image, image], -1)
     return interleaved(pairs, pairs)
-
-
-def filtered(image: Tensor, taps: Mapping[int, float], axis: int) -> Tensor:
-    """The weighted sum of copies that start so many places along an axis, where all of them fit.
-
-    It cuts with `slice`, whose gradient in TensorFlow is ten times as quick as that of brackets.
-    """
-    along = np.eye(len(image.shape), dtype=int)[axis]
-    size = (tuple(image.shape) - along * max(taps)).tolist()
-    first, *rest = (tap * ops.slice(image, (along * at).tolist(), size) for at, tap in taps.items())
-    return sum(rest, first)
 
 
 def enlarged(planes: Tensor, height: Tensor, width: Tensor) -> Tensor:

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from epilf.geometry.surfaces import Surfaces
-from epilf.geometry.warp import parallax, warp, warp_some
+from epilf.geometry.warp import Pixels, parallax, sample, warp
 from epilf.lightfield import Array, Place, step_between
 
 _NEARBY = 2
 _OUTLINE_SHEAR = 1.0  # pixels
 _OUTLINE_SIGMA = 0.6
+_SPECK = 30  # grey levels from the median around a pixel; less would also take strokes
 
 
 class Canvas:
@@ -23,29 +24,43 @@ class Canvas:
     def draw(self, place: Place) -> Array:
         """Takes each pixel from the earliest key view that sees it, with one resampling."""
         disparity = self._surfaces.disparity(place)
-        first = self._surfaces.keys[0]
+        first, pixels = self._surfaces.keys[0], Pixels.of(place, disparity)
         flow = parallax(disparity, step_between(place, first.place))
-        image, bare = warp(self.paint[0], flow, self._kernel), ~first.sees(place, disparity)
+        image, bare = warp(self.paint[0], flow, self._kernel), np.flatnonzero(~first.sees(pixels))
         painted = list(zip(self._surfaces.keys, self.paint, strict=False))
         # A narrow gap is all rim. It is left to the key views nearby, in which little has moved.
         nearby = sorted(painted, key=lambda pair: math.dist(pair[0].place, place))[:_NEARBY]
         sources = [(key, paint, key.sees) for key, paint in painted[1:]]
         if 1 < len(painted) == len(self._surfaces.keys):
             sources += [(key, paint, key.glimpses) for key, paint in nearby]
+        is_patched = np.zeros(disparity.shape, np.uint8)
+        is_patched.flat[bare] = 1
         for key, paint, sight in sources:
-            if not bare.any():
+            if not bare.size:
                 break
-            taken = bare & sight(place, disparity)
-            flow = parallax(disparity, step_between(place, key.place))
-            image[taken] = warp_some(paint, flow, taken, self._kernel)
-            bare &= ~taken
-        image = self._surfaces.fill(image, bare, place, disparity)
+            is_seen = sight(pixels.take(bare))
+            taken, bare = bare[is_seen], bare[~is_seen]
+            points = pixels.take(taken).seen_from(key.place)
+            image[np.divmod(taken, image.shape[1])] = sample(paint, points, self._kernel)
+        holes = np.zeros(disparity.shape, bool)
+        holes.flat[bare] = True
+        image = without_specks(self._surfaces.fill(image, holes, place, disparity), is_patched)
         return with_soft_outlines(
             image, disparity, step_between(self._surfaces.keys[0].place, place)
         )
 
     def seen_from_first(self, place: Place) -> Array:
-        return self._surfaces.keys[0].sees(place, self._surfaces.disparity(place))
+        return self._surfaces.keys[0].sees(Pixels.of(place, self._surfaces.disparity(place)))
+
+
+def without_specks(image: Array, is_patched: Array) -> Array:
+    """Returns an image with no lone pixels in or beside the parts that came from another view.
+
+    Along a jagged outline, such pixels look like stitches. `is_patched` is a uint8 mask.
+    """
+    median = cv2.medianBlur(image, 3)
+    is_calm = cv2.inRange(cv2.absdiff(image, median), (0,) * 4, (_SPECK,) * 4)
+    return cv2.copyTo(median, cv2.dilate(is_patched, np.ones((3, 3), np.uint8)) & ~is_calm, image)
 
 
 def with_soft_outlines(image: Array, disparity: Array, step: Place) -> Array:

@@ -36,6 +36,11 @@ def to_grey(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
+def to_lab(image: Array) -> Array:
+    """Returns a float32 RGB image in 0 to 255 as CIELAB, with lightness from 0 to 100."""
+    return cv2.cvtColor(image.clip(0, 255) * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
+
+
 def guided_filter(guide: Array, image: Array, radius: int, epsilon: float) -> Array:
     """He et al.'s: smooths `image`, except where `guide` varies by more than `sqrt(epsilon)`."""
 

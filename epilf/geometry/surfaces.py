@@ -7,8 +7,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from epilf.geometry.visibility import HOLE, fill_from_background, project, visible
-from epilf.geometry.warp import lands_inside, parallax, warp
+from epilf.geometry.visibility import HOLE, fill_from_background, splat
+from epilf.geometry.warp import Pixels, is_inside, lands_inside, parallax, sample
 from epilf.lightfield import Array, LightField, Place, View, step_between
 
 MAX_KEY_VIEWS = 12
@@ -30,29 +30,42 @@ class KeyView:
     disparity: Array
     new: Array  # bool: the pixels that no earlier key view sees
 
-    def sees(self, place: Place, disparity: Array) -> Array:
-        """Which pixels of another view, with this disparity, are in clear sight from here.
+    def sees(self, pixels: Pixels) -> Array:
+        """Returns which pixels of another view are in clear sight from here.
 
         The background right beside an object carries the object's mixed pixels, and a little
         further its painted outline. Once the object has moved away, either would be a second
         outline, so it counts as unseen.
         """
-        step = step_between(place, self.place)
-        seen = self.glimpses(place, disparity)
+        step = step_between(pixels.place, self.place)
         if not any(step):
-            return seen
-        flow, reach = parallax(disparity, step), max(map(abs, step))
-        seen &= warp(self._nearest_around, flow, "nearest") - disparity <= _PARTED / reach
-        if (rim := _RIM * max(disparity.shape)) > len(_MIXED_PIXELS) // 2:
-            towards_object = np.multiply(step[::-1], rim / reach).tolist()
-            beside = warp(self.disparity, cv2.add(flow, (*towards_object, 0, 0)), "nearest")
-            seen &= beside - disparity <= (2 * rim + _TOLERANCE) / reach
+            return self.glimpses(pixels)
+        points, reach = pixels.seen_from(self.place), max(map(abs, step))
+        seen = self._is_unoccluded(pixels, points)
+        seen &= (
+            sample(self._nearest_around, points, "nearest") - pixels.disparity <= _PARTED / reach
+        )
+        if (rim := _RIM * max(self.disparity.shape)) > len(_MIXED_PIXELS) // 2:
+            for axis, towards_object in enumerate(step[::-1]):
+                points[..., axis] += towards_object * rim / reach
+            beside = sample(self.disparity, points, "nearest")
+            seen &= beside - pixels.disparity <= (2 * rim + _TOLERANCE) / reach
         return seen
 
-    def glimpses(self, place: Place, disparity: Array) -> Array:
-        """Which are in sight at all, those rims included."""
-        step = step_between(place, self.place)
-        return visible(disparity, self.disparity, step, _TOLERANCE, margin=0.5)
+    def glimpses(self, pixels: Pixels) -> Array:
+        """Returns which pixels of another view are in sight at all, those rims included."""
+        return self._is_unoccluded(pixels, pixels.seen_from(self.place))
+
+    @cached_property
+    def new_pixels(self) -> Pixels:
+        """The pixels that no earlier key view sees."""
+        pixels = Pixels.of(self.place, self.disparity)
+        return pixels if self.new.all() else pixels.take(np.flatnonzero(self.new))
+
+    def _is_unoccluded(self, pixels: Pixels, points: Array) -> Array:
+        reach = max(map(abs, step_between(pixels.place, self.place)))
+        in_front = (sample(self.disparity, points, "nearest") - pixels.disparity) * reach
+        return (in_front <= _TOLERANCE) & is_inside(points, self.disparity.shape, 0.5)
 
     @cached_property
     def _nearest_around(self) -> Array:
@@ -113,13 +126,8 @@ class Surfaces:
         for key in self.keys:
             if key.place == place:
                 return key.disparity
-        disparity = np.max(
-            [
-                project(np.where(key.new, key.disparity, HOLE), step_between(key.place, place))
-                for key in self.keys
-            ],
-            axis=0,
-        )
+        clouds = ((key.new_pixels.seen_from(place), key.new_pixels.disparity) for key in self.keys)
+        disparity = splat(clouds, self.keys[0].new.shape, step_between(self.keys[0].place, place))
         holes = disparity == HOLE
         if holes.all():
             return np.full_like(disparity, self.keys[0].disparity.min())
@@ -131,9 +139,13 @@ class Surfaces:
         )
 
     def unseen(self, place: Place, disparity: Array) -> Array:
-        unseen = np.ones(disparity.shape, bool)
+        """Returns which pixels of a view, with this map, no key view sees clearly."""
+        pixels, unseen = Pixels.of(place, disparity), np.ones(disparity.shape, bool)
         for key in self.keys:
-            unseen &= ~key.sees(place, disparity)
+            indices = np.flatnonzero(unseen)
+            unseen.flat[indices] = ~key.sees(
+                pixels if unseen.all() else pixels.take(indices)
+            ).ravel()
         return unseen
 
     def _with_discoveries(self, place: Place, projected: Array, unseen: Array, own: Array) -> Array:

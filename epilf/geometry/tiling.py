@@ -4,8 +4,6 @@ import itertools
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from epilf.geometry.resample import Size
 
 Window = tuple[slice, slice]
@@ -53,18 +51,3 @@ def tiles(size: Size, most_pixels: int, halo: int, multiple: int = 1) -> list[Ti
     choices = (range(1, max(1, side // (2 * halo)) + 1) for side in size)
     rows, cols = map(cuts, size, min(itertools.product(*choices), key=cost), strict=True)
     return [Tile((y, x), (own_y, own_x)) for y, own_y in rows for x, own_x in cols]
-
-
-def feather(tile: Tile, size: Size, width: int) -> np.ndarray:
-    """`(height, width, 1)` weights that rise from 0 at the tile's cuts to 1, `width` inside.
-
-    Where two tiles overlap by `width`, their squares add up to 1: strokes keep their contrast.
-    """
-    ramps = []
-    for part, side in zip(tile.window, size, strict=True):
-        places = np.arange(part.start, part.stop, dtype=np.float32) + 0.5
-        before = places - part.start if part.start else np.inf
-        after = part.stop - places if part.stop < side else np.inf
-        inside = np.minimum(np.minimum(before, after) / width, np.ones_like(places))
-        ramps.append(np.sin(np.pi / 2 * inside))
-    return np.outer(*ramps)[..., None].astype(np.float32)

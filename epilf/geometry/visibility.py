@@ -1,36 +1,38 @@
 """Moving a disparity map to another view, and telling what one view sees of another."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
-from epilf.geometry.warp import lands_inside, parallax, pixel_grid, warp
+from epilf.geometry.warp import Pixels, lands_inside, parallax, warp
 from epilf.lightfield import Array, Place
 
 HOLE = np.float32(-1e9)  # the disparity where nothing is known: behind every surface
 
 
 def project(disparity: Array, step: Place) -> Array:
-    """The map as the view `step` away sees it. The nearest surface wins; gaps are HOLE."""
-    return _close_cracks(_z_buffer(disparity, parallax(disparity, step)), step)
+    """Returns the map as the view `step` away sees it. The nearest surface wins; gaps are HOLE."""
+    return splat([(Pixels.of((0, 0), disparity).seen_from(step), disparity)], disparity.shape, step)
 
 
-def splat(disparity: Array, flow: Array) -> Array:
-    """The same, for pixels that move by any `flow`."""
-    return _close_cracks(_z_buffer(disparity, flow), (1, 1))
+def splat(
+    clouds: Iterable[tuple[Array, Array]], size: tuple[int, ...], step: Place = (1, 1)
+) -> Array:
+    """Returns a map of `size` from (x, y) points and their disparities, through a z-buffer.
 
-
-def _z_buffer(disparity: Array, flow: Array) -> Array:
-    height, width = disparity.shape
-    known = np.flatnonzero(disparity > HOLE)
-    points = np.rint((pixel_grid(height, width) + flow).reshape(-1, 2).take(known, 0))
-    # Points that leave the frame land in a border, which is cut off.
-    x, y = (
-        points[:, axis].clip(-1, side).astype(np.intp) + 1
-        for axis, side in enumerate((width, height))
-    )
+    Cracks are closed along the axes on which `step` moves.
+    """
+    height, width = size
     nearest = np.full((height + 2, width + 2), HOLE)
-    np.maximum.at(nearest.ravel(), y * (width + 2) + x, disparity.take(known))
-    return nearest[1:-1, 1:-1]
+    for points, disparity in clouds:
+        # Points that leave the frame land in a border, which is cut off.
+        x, y = (
+            (points[..., axis] + 1.5).clip(0, side + 1).astype(np.int32)
+            for axis, side in enumerate((width, height))
+        )
+        np.maximum.at(nearest.ravel(), (y * (width + 2) + x).ravel(), disparity.ravel())
+    return _close_cracks(nearest[1:-1, 1:-1], step)
 
 
 def _close_cracks(disparity: Array, step: Place) -> Array:
@@ -61,11 +63,13 @@ def fill_from_background(values: Array, holes: Array, disparity: Array, step: Pl
     """
     if not holes.any() or holes.all():
         return values
-    start = np.argwhere(holes)
+    start = np.column_stack(np.divmod(np.flatnonzero(holes), holes.shape[1]))
     direction = np.array(step) / max(*map(abs, step), 1e-6)
-    sources, farthest = _nearest_known(holes, start), np.full(len(start), np.inf)
+    sources, farthest = start.copy(), np.full(len(start), np.inf)
+    # No known pixel is nearer than this, so wide holes are crossed in a few strides.
+    stride = cv2.distanceTransform(holes.view(np.uint8), cv2.DIST_C, 3)
     for way in (direction, -direction) if any(step) else ():
-        distance = _distance_to_known(holes, start, way)
+        distance = _distance_to_known(stride, start, way)
         edge, on_edge = _walk(holes, start, way, distance)
         depth = np.where(on_edge, disparity[tuple(edge.T)], np.inf)
         if values.ndim == 3:
@@ -74,8 +78,10 @@ def fill_from_background(values: Array, holes: Array, disparity: Array, step: Pl
             edge = np.where((on_mirror & same_surface)[:, None], mirror, edge)
         sources[depth < farthest] = edge[depth < farthest]
         farthest = np.minimum(farthest, depth)
+    if (is_enclosed := np.isinf(farthest)).any():
+        sources[is_enclosed] = _nearest_known(holes, start[is_enclosed])
     filled = values.copy()
-    filled[holes] = values[tuple(sources.T)]
+    filled[tuple(start.T)] = values[tuple(sources.T)]
     return filled
 
 
@@ -86,14 +92,12 @@ def _walk(holes: Array, start: Array, way: Array, distance: Array) -> tuple[Arra
     return kept, (kept == points).all(axis=1) & ~holes[tuple(kept.T)]
 
 
-def _distance_to_known(holes: Array, start: Array, way: Array) -> Array:
-    """Steps along `way` to the first pixel that is known or outside the frame."""
-    # No known pixel is nearer than this, so wide holes are crossed in a few strides.
-    stride = cv2.distanceTransform(holes.astype(np.uint8), cv2.DIST_C, 3)
+def _distance_to_known(stride: Array, start: Array, way: Array) -> Array:
+    """Returns the steps along `way` to the first pixel that is known or outside the frame."""
     distance, walking = np.zeros(len(start)), np.arange(len(start))
     while walking.size:
         points = np.rint(start[walking] + distance[walking, None] * way).astype(np.intp)
-        inside = ((points >= 0) & (points < holes.shape)).all(axis=1)
+        inside = ((points >= 0) & (points < stride.shape)).all(axis=1)
         walking, ahead = walking[inside], stride[tuple(points[inside].T)]
         distance[walking] += ahead
         walking = walking[ahead > 0]

@@ -8,21 +8,23 @@ with the border repeated outside the frame.
 import functools
 import warnings
 from importlib.util import find_spec
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 
-from epilf.lightfield import Array, Place
+from epilf.lightfield import Array, Place, step_between
 
 Warp = Literal["tfa", "linear", "cubic", "lanczos"]
 
 _OPENCV_KERNELS = {
     "nearest": cv2.INTER_NEAREST,
     "linear": cv2.INTER_LINEAR,
+    "tfa": cv2.INTER_LINEAR,  # for single points, which Addons' warp does not take
     "cubic": cv2.INTER_CUBIC,
     "lanczos": cv2.INTER_LANCZOS4,
 }
+_ROW_LENGTH = 1024
 
 
 @functools.lru_cache(maxsize=4)
@@ -35,7 +37,8 @@ def pixel_grid(height: int, width: int) -> Array:
 
 def parallax(disparity: Array, step: Place) -> Array:
     """The flow from a view with this disparity to the view `step` (rows, columns) away."""
-    return cv2.merge([disparity * np.float32(-step[1]), disparity * np.float32(-step[0])])
+    along = [disparity * np.float32(-step[1]), disparity * np.float32(-step[0])]
+    return cv2.merge(along) if disparity.ndim == 2 else np.stack(along, -1)
 
 
 def available_warp[Kernel: str](kernel: Kernel) -> Kernel | Literal["linear"]:
@@ -52,20 +55,14 @@ def warp(image: Array, flow: Array, kernel: str = "linear") -> Array:
     """Samples a float32 `image` where `flow` points. `kernel` is a `Warp`, or `nearest`."""
     if (kernel := available_warp(kernel)) == "tfa":
         return _warp_with_addons(image, flow)
-    return _sample(image, pixel_grid(*flow.shape[:2]) + flow, kernel)
+    return sample(image, pixel_grid(*flow.shape[:2]) + flow, kernel)
 
 
-def warp_some(image: Array, flow: Array, wanted: Array, kernel: str) -> Array:
-    """`warp(image, flow, kernel)[wanted]`, at the cost of those pixels alone."""
-    if kernel == "tfa" or wanted.mean() > 0.5:
-        return warp(image, flow, kernel)[wanted]
-    points = pixel_grid(*wanted.shape)[wanted] + flow[wanted]
-    width = wanted.shape[1]  # OpenCV takes no row of over 32,767 points
-    block = np.resize(points, (len(points) // width + 1, width, 2))
-    return _sample(image, block, kernel).reshape(-1, *image.shape[2:])[: len(points)]
-
-
-def _sample(image: Array, points: Array, kernel: str) -> Array:
+def sample(image: Array, points: Array, kernel: str) -> Array:
+    """Returns an image's values at (x, y) `points`: `(height, width, 2)`, or `(count, 2)`."""
+    if points.ndim == 2:  # OpenCV takes no row of over 32,767 points
+        block = np.resize(points, (len(points) // _ROW_LENGTH + 1, _ROW_LENGTH, 2))
+        return sample(image, block, kernel).reshape(-1, *image.shape[2:])[: len(points)]
     return cv2.remap(image, points, None, _OPENCV_KERNELS[kernel], borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -79,6 +76,37 @@ def _warp_with_addons(image: Array, flow: Array) -> Array:
 
 def lands_inside(flow: Array, margin: float = 0) -> Array:
     """Where `flow` points between the outermost pixel centres, or up to `margin` beyond them."""
-    height, width = flow.shape[:2]
-    points, low = pixel_grid(height, width) + flow, np.full(2, -margin, float)
-    return cv2.inRange(points, low, np.array([width - 1, height - 1]) - low) > 0
+    return is_inside(pixel_grid(*flow.shape[:2]) + flow, flow.shape, margin)
+
+
+def is_inside(points: Array, shape: tuple[int, ...], margin: float = 0) -> Array:
+    """Returns which (x, y) points lie in an image of this shape, or up to `margin` outside it."""
+    x, y = points[..., 0], points[..., 1]
+    return (
+        (x >= -margin)
+        & (y >= -margin)
+        & (x <= shape[1] - 1 + margin)
+        & (y <= shape[0] - 1 + margin)
+    )
+
+
+class Pixels(NamedTuple):
+    """Some or all of the pixels of one view, with their disparity. Work follows their count."""
+
+    place: Place  # of the view's camera
+    points: Array  # (x, y): `(height, width, 2)` for a whole view, and else `(count, 2)`
+    disparity: Array
+
+    @classmethod
+    def of(cls, place: Place, disparity: Array) -> Pixels:
+        """Returns all the pixels of the view with this map."""
+        return cls(place, pixel_grid(*disparity.shape), disparity)
+
+    def take(self, indices: Array) -> Pixels:
+        """Returns the pixels at these indices, which count row by row."""
+        points = self.points.reshape(-1, 2).take(indices, 0)
+        return Pixels(self.place, points, self.disparity.take(indices))
+
+    def seen_from(self, place: Place) -> Array:
+        """Returns the (x, y) at which the camera at `place` would see each pixel."""
+        return self.points + parallax(self.disparity, step_between(self.place, place))

@@ -20,20 +20,32 @@ from epilf.process import core_count
 PERFECT_DB = 100.0  # given for views that agree exactly; JSON has no infinity
 
 DisparityOf = Callable[[View], Array]
+# For a view, another and the flow between them: the pixels whose correspondence can be trusted.
+Matches = Callable[[View, View, Array], Array]
 
 
-def lfec(lightfield: LightField, disparity_of: DisparityOf, published: bool) -> float | None:
+def lfec(
+    lightfield: LightField,
+    disparity_of: DisparityOf,
+    published: bool,
+    matches: Matches | None = None,
+) -> float | None:
     """LFEC of Egan et al., after David et al.: of the variance of all views, warped to the centre.
 
     None if no pixel can be compared.
     """
     variance = _variance(
-        lightfield, lightfield.reference, lightfield.positions, disparity_of, published
+        lightfield, lightfield.reference, lightfield.positions, disparity_of, published, matches
     )
     return _decibels(variance[~np.isnan(variance)])
 
 
-def lfac(lightfield: LightField, disparity_of: DisparityOf, published: bool) -> float | None:
+def lfac(
+    lightfield: LightField,
+    disparity_of: DisparityOf,
+    published: bool,
+    matches: Matches | None = None,
+) -> float | None:
     """LFAC of Egan et al.: of the variance over the 3x3 views around each view, averaged."""
     positions = lightfield.positions
     blocks = {
@@ -41,7 +53,7 @@ def lfac(lightfield: LightField, disparity_of: DisparityOf, published: bool) -> 
     }
 
     def variance(view: View) -> Array:
-        return _variance(lightfield, view, blocks[view], disparity_of, published)
+        return _variance(lightfield, view, blocks[view], disparity_of, published, matches)
 
     with ThreadPoolExecutor(core_count()) as pool:
         if not published:
@@ -60,6 +72,7 @@ def _variance(
     views: Iterable[View],
     disparity_of: DisparityOf,
     published: bool,
+    matches: Matches | None,
 ) -> Array:
     """`(height, width)`, the mean over the colours; NaN where the pixel is left out."""
     own, disparity = lightfield.image(target), disparity_of(target)
@@ -71,6 +84,8 @@ def _variance(
         step = step_between(lightfield.place(target), lightfield.place(view))
         flow = parallax(disparity, step)
         seen = lands_inside(flow) if published else visible(disparity, disparity_of(view), step)
+        if matches and not published:
+            seen &= matches(target, view, flow)
         difference = warp(lightfield.image(view), flow) - own
         difference[~seen] = 0
         total += difference

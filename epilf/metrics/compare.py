@@ -37,6 +37,7 @@ _SCORES = (
     "style_loss_mean",
     "style_loss_worst",
     "content_loss",
+    "colour_error",
 )
 
 

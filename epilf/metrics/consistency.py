@@ -16,6 +16,8 @@ from epilf.geometry.surfaces import Surfaces
 from epilf.io.images import Map, Picture, read_picture
 from epilf.metrics.angular import lfac, lfec
 from epilf.metrics.benchmark import mse_x100
+from epilf.metrics.colour import colour_error
+from epilf.metrics.correspondence import flow_disparity, matching_pixels
 from epilf.options import Showing, job
 from epilf.perceptual.limits import MAX_UNTILED_PIXELS, require_paintable
 from epilf.perceptual.options import BackboneOptions
@@ -62,13 +64,13 @@ def consistency(options: Consistency) -> Scores:
 
     Gives `lfec` and `lfac` in dB (None where there are too few views), `disparity_mse_x100`,
     `structure`, and which `geometry` served: `given`, `true` or `estimated`. With a style, also
-    `style_loss_mean`, `style_loss_worst` and `content_loss`.
+    `style_loss_mean`, `style_loss_worst`, `content_loss` and `colour_error`.
     """
     picture = None if options.style is None else read_picture(options.style)
     disparity, definition = options.disparity, options.definition
     before, after = load_pair(options.original, options.stylised, disparity, options)
     start_keras()
-    from epilf.disparity.estimators import chosen_estimator, surface_disparity
+    from epilf.disparity.estimators import chosen_estimator
     from epilf.perceptual.structure import structure_scores
 
     estimator, centre = chosen_estimator(options), before.reference
@@ -83,20 +85,22 @@ def consistency(options: Consistency) -> Scores:
         vgg = load_backbone(options.backbone, options.weights)
         with progress_bar("Scoring the style", 1, options.progress) as advance:
             losses |= perceptual_scores(before, after, picture, vgg.extractor(), advance)
+        losses["colour_error"] = colour_error(after.image(after.reference), picture)
         losses["backbone"] = vgg.name
 
     if before.disparity:
         surfaces = Surfaces.from_maps(before.disparity, before.reference, before.cameras)
         geometry = "true" if disparity is None else "given"
     else:
-        surfaces, geometry = Surfaces.covering(before, surface_disparity), "estimated"
+        surfaces, geometry = Surfaces.covering(before, flow_disparity), "estimated"
     # LFAC moves row by row, and needs the maps of three rows at a time.
     disparity_of = functools.lru_cache(4 * before.grid[1])(
         lambda view: surfaces.disparity(before.place(view))
     )
+    matches = functools.partial(matching_pixels, before) if geometry == "estimated" else None
     return {
-        "lfec": lfec(after, disparity_of, definition == "published"),
-        "lfac": lfac(after, disparity_of, definition == "published"),
+        "lfec": lfec(after, disparity_of, definition == "published", matches),
+        "lfac": lfac(after, disparity_of, definition == "published", matches),
         "disparity_mse_x100": mse_x100(
             *(estimate(estimator, views, centre).disparity for views in (after, before))
         ),

@@ -7,40 +7,39 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from keras import ops
-from numpy.lib.stride_tricks import sliding_window_view
 
-from epilf.backend.framework import Tensor
-from epilf.backend.shortcuts import argmax, gather, sum_of_squares
+from epilf.backend.framework import Tensor, tensors
+from epilf.backend.shortcuts import argmax, biased, gather, sum_of_squares
 from epilf.lightfield import Array
 from epilf.perceptual.gram import blended, gram, vgg_tiles
 from epilf.perceptual.vgg import Extractor
 
-# Of the style layers, conv3_1 and conv4_1, and those whose activations make their hypercolumns.
-MATCHED = {2: (1, 2, 3), 3: (2, 3)}
+FIRST_MATCHED = 2  # of the style layers: conv3_1, and any after it
+SAMPLED_QUERIES = 400  # that show which parts of a painting would be used
 
-_CANDIDATES, _AT_A_TIME = 4000, 4096
-_CELL, _PATCH = 4, 12  # pixels: of one activation of conv3_1, and of the patch around it
-_GRAIN_SIGMA = 1.3
+_CANDIDATES, _AT_A_TIME = 3000, 4096
+_BALANCE, _SINKHORN_ROUNDS = 0.6, 6
+_TEMPERATURE = 0.05  # of the usual cost
 
 
 class Candidates(NamedTuple):
+    """Places in a painting that one layer of an image can be matched to."""
+
     hypercolumns: Tensor  # (count, channels), of unit length
     activations: Tensor  # (count, channels)
 
 
 class StyleModel(NamedTuple):
-    """What is kept of a painting at one size."""
+    """What VGG makes of a painting at one size."""
 
     grams: list[Tensor]
-    candidates: list[Candidates]  # for each of `MATCHED`
-    grain: Array  # (count, 12, 12, 3): the finest detail around each of the first candidates
+    candidates: list[Candidates]  # for each matched layer
 
     @classmethod
     def of(cls, extract: Extractor, painting: Array) -> StyleModel:
-        """It is also turned, so that strokes can follow forms that run the other way."""
+        """Returns the model of an RGB painting, with a turned copy for forms that run across."""
         parts = [painting[tile.window] for tile in vgg_tiles((len(painting), painting.shape[1]))]
         upright, turned = (
             [
@@ -53,67 +52,59 @@ class StyleModel(NamedTuple):
 
     @classmethod
     def blend(cls, models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel:
-        """Each gives its share of the Gram matrices and of the candidates."""
+        """Returns a model to which each gives its share of the Gram matrices and candidates."""
 
         def thinned(model: StyleModel, share: float) -> StyleModel:
-            def some(count: int) -> Array:
-                return np.linspace(0, count - 1, round(share * count), dtype=np.int32)
+            def some(part: Tensor) -> Tensor:
+                count = len(part)
+                return gather(part, np.linspace(0, count - 1, round(share * count), dtype=np.int32))
 
-            candidates = [
-                Candidates(*(gather(part, some(len(part))) for part in each))
-                for each in model.candidates
-            ]
-            return cls(model.grams, candidates, model.grain[some(len(model.grain))])
+            return cls(model.grams, [Candidates(*map(some, each)) for each in model.candidates])
 
         return _joined(list(map(thinned, models, shares, strict=True)), shares)
 
-    def nearest(self, layers: Sequence[Tensor]) -> list[Tensor]:
-        """For each matched layer, the `(height, width)` indices of the nearest candidates."""
-        indices = []
-        for level, candidates in zip(MATCHED, self.candidates, strict=True):
-            wanted, keys = _hypercolumns(layers, level), ops.transpose(candidates.hypercolumns)
+    def matches(self, layers: Sequence[Tensor]) -> list[Tensor]:
+        """Returns the painting's nearest activations, in the shape of each matched layer."""
+        targets = []
+        for level, candidates in enumerate(self.candidates, FIRST_MATCHED):
+            wanted, keys = (
+                _unit(_hypercolumns(layers, level)),
+                ops.transpose(candidates.hypercolumns),
+            )
+            sample = ops.matmul(wanted[:: 1 + len(wanted) // SAMPLED_QUERIES], keys)
+            costs = usage_costs(-ops.convert_to_numpy(ops.cast(sample, "float32")), _BALANCE)
+            bonus = ops.cast(tensors(-costs), wanted.dtype)
             parts = (wanted[at : at + _AT_A_TIME] for at in range(0, len(wanted), _AT_A_TIME))
-            best = [argmax(ops.matmul(part, keys), 1) for part in parts]
-            indices.append(ops.reshape(ops.concatenate(best, 0), tuple(layers[level].shape[1:3])))
-        return indices
+            best = [argmax(biased(ops.matmul(part, keys), bonus), 1) for part in parts]
+            found = gather(candidates.activations, ops.concatenate(best, 0))
+            targets.append(ops.reshape(found, tuple(layers[level].shape)))
+        return targets
 
-    def targets(self, nearest: Sequence[Tensor]) -> list[Tensor]:
-        """The painting's activations, `(1, height, width, channels)` for each matched layer."""
-        pairs = zip(self.candidates, nearest, strict=True)
-        return [gather(candidates.activations, indices)[None] for candidates, indices in pairs]
 
-    def pasted_grain(self, nearest: Sequence[Tensor]) -> Array:
-        """The matched patches' finest detail, overlapped so that it keeps its contrast."""
-        chosen = ops.convert_to_numpy(nearest[0])
-        (rows, cols), blocks = chosen.shape, _PATCH // _CELL
-        taper = np.sin(np.pi * (np.arange(_PATCH, dtype=np.float32) + 0.5) / _PATCH) ** 4
-        taper /= np.tile(np.sqrt(np.square(taper).reshape(blocks, _CELL).sum(0)), blocks)
-        tapered = (self.grain * np.outer(taper, taper)[..., None]).reshape(
-            -1, blocks, _CELL, blocks, _CELL, 3
-        )
-        total = np.zeros((rows + blocks - 1, cols + blocks - 1, _CELL, _CELL, 3), np.float32)
-        for y, x in np.ndindex(blocks, blocks):
-            total[y : y + rows, x : x + cols] += tapered[:, y, :, x][chosen]
-        return total[1:-1, 1:-1].swapaxes(1, 2).reshape(rows * _CELL, cols * _CELL, 3)
+def usage_costs(costs: Array, balance: float) -> Array:
+    """Returns what to add to each candidate's cost, so that not only the blandest are used.
+
+    These are Sinkhorn's potentials for `(queries, candidates)` costs. A `balance` of 0 leaves the
+    nearest neighbours, and 1 uses every candidate equally.
+    """
+    costs = costs - costs.min(1, keepdims=True)
+    epsilon = _TEMPERATURE * np.median(costs[::16, ::4]) + np.float32(1e-9)
+    kernel = np.exp(np.maximum(costs / -epsilon, -25))  # denormal numbers are slow
+    scaling = np.ones(costs.shape[1], np.float32)
+    for _ in range(_SINKHORN_ROUNDS):
+        scaling = ((1 / (kernel @ scaling)) @ kernel + 1e-30) ** -balance
+        scaling /= np.median(scaling)
+    return -epsilon * np.log(scaling)
 
 
 def _of_image(extract: Extractor, image: Array, count: int) -> StyleModel:
     layers, random = extract(np.ascontiguousarray(image)).style, np.random.default_rng(0)
-    chosen = [random.permutation(len(_rows(layers[level])))[: max(1, count)] for level in MATCHED]
-    candidates = [
-        Candidates(
-            _unit(gather(_hypercolumns(layers, level), some)),
-            gather(_rows(layers[level]), some),
-        )
-        for level, some in zip(MATCHED, chosen, strict=True)
-    ]
-    margin = (_PATCH - _CELL) // 2
-    grain = image - cv2.GaussianBlur(image, (0, 0), _GRAIN_SIGMA)
-    grain = np.pad(grain, [(margin, margin), (margin, margin), (0, 0)], "reflect")
-    patches = sliding_window_view(grain, (_PATCH, _PATCH, 3))[::_CELL, ::_CELL, 0]
-    return StyleModel(
-        list(map(gram, layers)), candidates, patches[np.divmod(chosen[0], patches.shape[1])]
-    )
+    candidates = []
+    for level in range(FIRST_MATCHED, len(layers)):
+        some = random.permutation(len(_rows(layers[level])))[: max(1, count)]
+        hypercolumns = _unit(gather(_hypercolumns(layers, level), some))
+        candidates.append(Candidates(hypercolumns, gather(_rows(layers[level]), some)))
+    return StyleModel([gram(layer, sampled=True) for layer in layers], candidates)
 
 
 def _joined(models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel:
@@ -124,14 +115,13 @@ def _joined(models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel
             Candidates(*(ops.concatenate(part, 0) for part in zip(*level, strict=True)))
             for level in levels
         ],
-        np.concatenate([model.grain for model in models]),
     )
 
 
 def _hypercolumns(layers: Sequence[Tensor], level: int) -> Tensor:
     """`(pixels, channels)`: the layers around `level` at its size, centred and of equal weight."""
     parts = []
-    for index in MATCHED[level]:
+    for index in range(level - 1, min(level + 2, len(layers))):
         layer = ops.average_pool(layers[index], 2, 2) if index < level else layers[index]
         # Never in place: on PyTorch, a cast that changes nothing gives the activations themselves.
         exact = ops.cast(layer, "float32")

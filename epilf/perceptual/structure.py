@@ -1,39 +1,29 @@
 """How much of a scene's drawing survives a stylisation."""
 
-import math
-from collections.abc import Sequence
+import numpy as np
 
-from keras import ops
-
-from epilf.backend.framework import Tensor, tensors
 from epilf.geometry.resample import resize, scaled, to_grey
 from epilf.lightfield import Array, LightField
 
 _SCALES = (1 / 4, 1 / 8)
 
 
-def sketches(image: Array) -> list[Array]:
-    """An RGB image's brightness at a quarter and an eighth of its size."""
-    return [resize(to_grey(image), scaled(image.shape, scale)) for scale in _SCALES]
-
-
-def likeness(before: Sequence[Tensor], after: Sequence[Tensor]) -> Tensor:
-    """The mean correlation of two images' `sketches`' gradients. NaN if either has none."""
-    pairs = zip(map(_gradients, before), map(_gradients, after), strict=True)
-    cosines = [
-        ops.sum(a * b) / ops.sqrt(ops.sum(a * a)) / ops.sqrt(ops.sum(b * b)) for a, b in pairs
-    ]
-    return sum(cosines) / len(cosines)
-
-
 def structure(original: Array, stylised: Array) -> float | None:
-    """Of two RGB images of one size. None if either has no gradients."""
-    score = float(likeness(*tensors([sketches(original), sketches(stylised)])))
-    return score if math.isfinite(score) else None
+    """Returns the correlation of two RGB images' gradients, or None if either has none.
+
+    It is the mean over a quarter and an eighth of the original's size.
+    """
+    greys, correlations = (to_grey(original), to_grey(stylised)), []
+    for scale in _SCALES:
+        before, after = (_gradients(resize(grey, scaled(original.shape, scale))) for grey in greys)
+        if not (norms := np.linalg.norm(before) * np.linalg.norm(after)):
+            return None
+        correlations.append(before @ after / norms)
+    return float(np.mean(correlations))
 
 
 def structure_scores(original: LightField, stylised: LightField) -> dict[str, float | None]:
-    """Of the reference view, and of the worst corner."""
+    """Returns the `structure` of the reference view, and of the worst corner."""
     centre, *corners = (
         structure(original.evened(view), stylised.image(view))
         for view in (original.reference, *original.spread(2))
@@ -42,6 +32,6 @@ def structure_scores(original: LightField, stylised: LightField) -> dict[str, fl
     return {"structure": centre, "structure_corner": min(known, default=None)}
 
 
-def _gradients(grey: Tensor) -> Tensor:
-    both = ops.concatenate([ops.ravel(ops.diff(grey, axis=axis)) for axis in (0, 1)])
-    return both - ops.mean(both)
+def _gradients(grey: Array) -> Array:
+    both = np.concatenate([np.diff(grey, axis=axis).ravel() for axis in (0, 1)])
+    return both - both.mean() if both.size else both

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from epilf.backend.convs import frozen_conv, max_pool
+from epilf.backend.convs import Step, frozen_conv, max_pool
 from epilf.backend.framework import Tensor
 from epilf.backend.shortcuts import biased
 from epilf.lightfield import Array
@@ -75,7 +75,8 @@ class Backbone:
         self.name = name
         self._architecture = ARCHITECTURES[name]
         self._weights = weights
-        self._extractors: dict[str, Extractor] = {}
+        self._extractors: dict[tuple[str, int], Extractor] = {}
+        self._layers: dict[tuple[str, str], tuple[Step, list[keras.Variable], Tensor]] = {}
 
     @functools.cached_property
     def digest(self) -> str:
@@ -100,29 +101,39 @@ class Backbone:
 
         return Extractor(extract, model.weights)
 
-    def extractor(self, precision: str = "float32") -> Extractor:
-        """The same activations by the quickest path on this machine."""
-        if precision not in self._extractors:
-            self._extractors[precision] = self._quick_extractor(precision)
-        return self._extractors[precision]
+    def extractor(self, precision: str = "float32", blocks: int = len(STYLE_LAYERS)) -> Extractor:
+        """Returns the same activations, by the quickest path on this machine.
 
-    def _quick_extractor(self, precision: str) -> Extractor:
-        layers, variables = {}, []
-        for name, (kernel, bias) in self._weights.items():
-            conv, held = frozen_conv(kernel, precision)
-            layers[name] = conv, ops.cast(bias, precision)
-            variables += held
+        With fewer `blocks` it stops at that many style layers, and has no content layer.
+        """
+        if (precision, blocks) not in self._extractors:
+            self._extractors[precision, blocks] = self._quick_extractor(precision, blocks)
+        return self._extractors[precision, blocks]
+
+    def _quick_extractor(self, precision: str, blocks: int) -> Extractor:
+        names = list(self._weights)
+        names = names[: names.index(STYLE_LAYERS[blocks - 1]) + 1]
+        for name in names:
+            if (name, precision) not in self._layers:
+                kernel, bias = self._weights[name]
+                self._layers[name, precision] = (
+                    *frozen_conv(kernel, precision),
+                    ops.cast(bias, precision),
+                )
+        layers = {name: self._layers[name, precision] for name in names}
         pooled = {name for name, after in itertools.pairwise(layers) if after in STYLE_LAYERS}
 
         def extract(image: Tensor) -> Features:
             active = ops.cast(self._architecture.preprocess(image)[None], precision)
             outputs = {}
-            for name, (conv, bias) in layers.items():
+            for name, (conv, _, bias) in layers.items():
                 # Pooling first changes nothing, and leaves the ReLU a quarter of the work.
                 active = max_pool(conv(active)) if name in pooled else conv(active)
                 active = ops.relu(biased(active, bias))
                 if name in (*STYLE_LAYERS, CONTENT_LAYER):
                     outputs[name] = active
-            return Features([outputs[name] for name in STYLE_LAYERS], outputs[CONTENT_LAYER])
+            return Features(
+                [outputs[name] for name in STYLE_LAYERS[:blocks]], outputs.get(CONTENT_LAYER)
+            )
 
-        return Extractor(extract, variables)
+        return Extractor(extract, [weight for _, held, _ in layers.values() for weight in held])

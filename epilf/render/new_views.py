@@ -71,10 +71,13 @@ class NewViews:
         def shrink(disparity: Array) -> Array:
             return (1 - rate * (disparity[..., None] - focus)).clip(0.5, 2)
 
-        disparity = np.full(lightfield.size, HOLE)
+        clouds = []
         for key, step in zip(keys, steps, strict=True):
-            flow = (offsets + key.disparity[..., None] * step) / shrink(key.disparity) - offsets
-            disparity = np.maximum(disparity, splat(np.where(key.new, key.disparity, HOLE), flow))
+            points, known = key.new_pixels.points + offsets[0, 0], key.new_pixels.disparity
+            clouds.append(
+                ((points + known[..., None] * step) / shrink(known) - offsets[0, 0], known)
+            )
+        disparity = splat(clouds, lightfield.size)
         disparity = fill_from_background(disparity, disparity == HOLE, disparity, (0, 0))
         image = None
         for key, step in [*zip(keys, steps, strict=True)][::-1]:

@@ -8,8 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import Field
 
+from epilf.backend.devices import start_keras
 from epilf.capture.loading import Reading, load_selection
 from epilf.errors import SettingError
+from epilf.geometry.resample import resize_disparity
 from epilf.io.images import Pictures, read_picture, write_image
 from epilf.io.outputs import Output, require_suffix
 from epilf.lightfield import Array, to_uint8
@@ -47,6 +49,10 @@ def explore(options: Exploration) -> Path:
     whole = load_selection(options.lightfield, options)
     centre = small_centre(whole, options.size or _SIDE)
     photograph = centre.image((0, 0))
+    start_keras()
+    from epilf.disparity.estimators import surface_disparity
+
+    disparity = resize_disparity(surface_disparity(whole, whole.reference), centre.size)
     # Up to the usual strength the paint is the same, and only thinner.
     optimised = sorted({max(strength, USUAL_STRENGTH) for strength in options.strengths})
     rows: list[list[Cell]] = []
@@ -57,6 +63,7 @@ def explore(options: Exploration) -> Path:
                 request = Request.parse(
                     style=style / 255,
                     strength=strength,
+                    disparity=disparity,
                     first_iterations=_STEPS,
                     **options.given(Look),
                 )

@@ -17,6 +17,7 @@ from epilf.disparity.uneven import estimate
 from epilf.errors import InputError
 from epilf.geometry.resample import resize_disparity
 from epilf.geometry.surfaces import MAX_KEY_VIEWS, Surfaces
+from epilf.io.digest import views_digest
 from epilf.lightfield import Array, LightField, View
 from epilf.style.inputs import Inputs
 
@@ -29,20 +30,15 @@ _maps: cachetools.LRUCache[Hashable, Array] = cachetools.LRUCache(MAX_KEY_VIEWS)
 class SceneGeometry:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, self._request, self._lightfield = inputs, inputs.request, inputs.lightfield
+        request, hashes = inputs.request, inputs.hashes
         is_file = isinstance(inputs.source, str | os.PathLike)
-        # The hashes are of the views as painted, and say nothing of the larger ones behind them.
-        origin = (
-            describe(inputs.source)
-            if is_file or not (inputs.request.size or inputs.request.preview)
-            else object()
-        )
+        # The hashes are of the views as painted, and say nothing of any larger ones behind them.
         self._known_as = (
-            origin,
-            inputs.request.size,
-            *(
-                inputs.hashes.get(name)
-                for name in ("views", "disparity", "model", "region", "far_style")
-            ),
+            describe(inputs.source) if is_file or not request.size else object(),
+            views_digest(inputs.whole) if request.preview else hashes["views"],
+            request.size,
+            request.preview,
+            *(hashes.get(name) for name in ("disparity", "model", "region", "far_style")),
         )
 
     def surfaces(self, first: View) -> Surfaces:
@@ -64,7 +60,7 @@ class SceneGeometry:
         needs_depth = (
             request.depth_region or request.far_style is not None or request.model != DEFAULT
         )
-        if len(self._lightfield.positions) < 2 and not needs_depth:
+        if len(self._inputs.whole.positions) < 2 and not needs_depth:
             return np.zeros(self._lightfield.size, np.float32)
         return self._estimate(self._inputs.whole.reference)
 

@@ -17,7 +17,7 @@ from epilf.perceptual.vgg import Backbone, Extractor
 from epilf.style.settings import Painting
 
 _NOISE_GREY_LEVELS = 32
-_KEPT_STYLES = 8  # up to 25 MB each
+_KEPT_STYLES = 12  # up to 20 MB each
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Job:
     @property
     def extract(self) -> Extractor:
         return self.backbone.extractor(self.settings.precision)
+
+    def extractor(self, blocks: int) -> Extractor:
+        """Returns VGG as far as that many style layers."""
+        return self.backbone.extractor(self.settings.precision, blocks)
 
     def paintable(self, image: Array) -> Array:
         """The part of an image that is painted: all of it, or only its brightness."""

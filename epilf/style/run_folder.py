@@ -22,6 +22,8 @@ from epilf.lightfield import Array, LightField, View, reframed, to_float, to_uin
 PREVIEW_NAME = "preview.png"
 
 _PACKED_NAME = "stylised"
+# Views are saved in batches. Larger ones save rewrites of the record, and lose more in a crash.
+_BATCH_SHARE, _LONGEST_WAIT = 1 / 8, 5.0  # of the views saved so far, and seconds
 _LIBRARIES = ("keras", "opencv-contrib-python-headless", "numpy")
 
 
@@ -44,7 +46,8 @@ class RunFolder:
             self._guard.claim(RECORD_NAME)
         has_results = any((path / name).exists() for name in self._record.files)
         self.earlier = record if has_results else None  # a run that left nothing binds nothing
-        self._started = time.monotonic()
+        self._started = self._flushed = time.monotonic()
+        self._pending: dict[str, bytes] = {}
 
     def is_finished(self) -> bool:
         complete = bool(self.earlier and self.earlier.complete)
@@ -101,12 +104,23 @@ class RunFolder:
         self.mark(complete=False)
 
     def add(self, view: View, image: Array) -> None:
+        """Saves a uint8 view now or, when views come quickly, with the next few."""
         stored = restored(self._lightfield.as_captured(view, image), self._lightfield.levels)
-        name, png = self._names[view], encode(stored)
-        self._guard.claim(name)
-        self._guard.own[name] = bytes_digest(png)
+        self._pending[self._names[view]] = encode(stored)
+        # Each flush rewrites every hash. Batches that grow with the run keep the total linear.
+        is_enough = len(self._pending) >= _BATCH_SHARE * len(self._guard.own)
+        if is_enough or time.monotonic() - self._flushed > _LONGEST_WAIT:
+            self.flush()
+
+    def flush(self) -> None:
+        """Writes the views that `add` has held back."""
+        pending, self._pending = self._pending, {}
+        self._guard.claim(*pending)
+        self._guard.own |= {name: bytes_digest(png) for name, png in pending.items()}
         self.mark(complete=False)  # first, so that no view is ever there without its hash
-        atomic.write_bytes(self.path / name, png)
+        for name, png in pending.items():
+            atomic.write_bytes(self.path / name, png)
+        self._flushed = time.monotonic()
 
     def add_packed(self, stylised: LightField, layout: str) -> None:
         with self._guard.scratch() as scratch:

@@ -80,8 +80,8 @@ class StyleSettings(Look):
         description="steps for each other view (default 900); in fast, rounds for the holes",
     )
     warp: Warp = Field(
-        default_factory=_usually("tfa", fast="lanczos"),
-        description="how paint is resampled (default tfa; fast: lanczos)",
+        default_factory=_usually("cubic", fast="lanczos"),
+        description="how paint is resampled (default cubic, as in the paper's code; fast: lanczos)",
     )
     precision: Precision = Field(default="auto", description="of VGG in fast; auto is the quicker")
 

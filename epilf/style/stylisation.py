@@ -220,6 +220,9 @@ class Stylisation:
 
 
 def _saved(views: Iterable[tuple[View, Array]], run: RunFolder) -> Iterator[tuple[View, Array]]:
-    for view, image in views:
-        run.add(view, image)
-        yield view, image
+    try:
+        for view, image in views:
+            run.add(view, image)
+            yield view, image
+    finally:
+        run.flush()

@@ -1,19 +1,11 @@
-"""Adam on a Laplacian pyramid of the change to an image, `(3, height, width)`."""
+"""Adam on a Laplacian pyramid of the change to an image, `(height, width, 3)`."""
 
-import functools
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
+import cv2
 import numpy as np
-from keras import ops
 
-from epilf.backend.framework import Tensor, compiled, value_and_gradient
-from epilf.backend.image_ops import enlarged, filtered
-from epilf.geometry.resample import Size
-from epilf.perceptual.vgg import Extractor
-from epilf.style.fast.loss import Targets, fast_loss
-from epilf.style.fast.steering import Steering, steered
+from epilf.lightfield import Array
 
 _BETAS = (0.6, 0.9)
 _LAST_RATE = 0.2  # of the first
@@ -23,68 +15,39 @@ _SHARED_MOMENT = 0.5
 # A level's channels are brightness and two axes of hue. Slower hue keeps colour noise out.
 _TO_RGB = np.array([[0.87, 0.87, 0.87], [0.42, 0, -0.42], [0.25, -0.5, 0.25]], np.float32)
 # Damps only the finest detail, which no resampling can carry to another view.
-_SOFTENING = {at: tap / 24 for at, tap in enumerate((-1, 4, 18, 4, -1))}
-_KEPT_STEPS = 12  # or a batch of differing sizes would grow without end
-
-Pyramid = list[Tensor]
+_SOFTENING = np.array([-1, 4, 18, 4, -1], np.float32) / 24
 
 
-class State(NamedTuple):
-    pyramid: Pyramid
-    means: Pyramid  # of the gradients
-    squares: Pyramid
-    firmness: Tensor
-    total_loss: Tensor  # finite, unless a step has diverged
+class PyramidAdam:
+    """Takes `steps` steps, at a rate that falls linearly from `rate` grey levels."""
 
-    @classmethod
-    def first(cls, size: Size, firmness: Tensor) -> State:
-        sizes = [(size[0] >> level, size[1] >> level) for level in range(len(_LEVEL_RATES))]
-        zeros = [ops.zeros((3, *each)) for each in sizes]
-        return cls(zeros, zeros, zeros, firmness, ops.zeros(()))
+    def __init__(self, rate: float, steps: int) -> None:
+        self._rate, self._steps, self._taken = rate, steps, 0
+        self._means: dict[int, Array] = {}
+        self._squares: dict[int, Array] = {}
 
-
-def learning_rate(first: float, step: int, steps: int) -> float:
-    """It falls linearly, and holds Adam's correction of bias."""
-    unbias = math.sqrt(1 - _BETAS[1] ** (step + 1)) / (1 - _BETAS[0] ** (step + 1))
-    return first * (1 - (1 - _LAST_RATE) * step / steps) * unbias
-
-
-@functools.lru_cache(_KEPT_STEPS)
-def compiled_step(extract: Extractor, size: Size) -> Callable[..., tuple[State, Tensor]]:
-    """One trace for each size serves every style and job. Gives the new state and image."""
-
-    def step(
-        state: State,
-        start: Tensor,
-        mask: Tensor,
-        targets: Targets,
-        steering: Steering,
-        rate: Tensor,
-    ) -> tuple[State, Tensor]:
-        def loss_of(pyramid: Pyramid) -> Tensor:
-            return fast_loss(extract, start + mask * collapse(pyramid), targets, state.firmness)
-
-        pyramid, means, squares = map(list, state[:3])
-        loss, gradients = value_and_gradient(loss_of, pyramid)
-        for level, gradient in enumerate(gradients):
-            square = ops.square(gradient)
-            square += _SHARED_MOMENT * (ops.mean(square, (1, 2), keepdims=True) - square)
-            means[level] = means[level] + (1 - _BETAS[0]) * (gradient - means[level])
-            squares[level] = squares[level] + (1 - _BETAS[1]) * (square - squares[level])
-            direction = means[level] * ops.rsqrt(squares[level] + 1e-30)
-            pyramid[level] = pyramid[level] - rate * _LEVEL_RATES[level] * direction
-        image = start + mask * collapse(pyramid)
-        firmness = steered(state.firmness, image, steering)
-        return State(pyramid, means, squares, firmness, state.total_loss + loss), image
-
-    return compiled(step, extract.weights)
+    def step(self, gradient: Array) -> Array:
+        """Returns the change to make to an image with this gradient."""
+        rate = self._rate * (1 - (1 - _LAST_RATE) * self._taken / self._steps)
+        self._taken += 1
+        rate *= math.sqrt(1 - _BETAS[1] ** self._taken) / (1 - _BETAS[0] ** self._taken)
+        slope, moves = _softened(cv2.transform(gradient, _TO_RGB)), []
+        for level, share in enumerate(_LEVEL_RATES):
+            slope = cv2.pyrDown(slope) if level else slope
+            square = slope * slope
+            shared = np.multiply(cv2.mean(square), _SHARED_MOMENT / (1 - _SHARED_MOMENT)) + 1e-30
+            square = cv2.add(square, tuple(shared))
+            mean = self._means.setdefault(level, np.zeros_like(slope))
+            second = self._squares.setdefault(level, np.zeros_like(slope))
+            cv2.accumulateWeighted(slope, mean, 1 - _BETAS[0])
+            cv2.accumulateWeighted(square, second, 1 - _BETAS[1])
+            pace = -rate * share / math.sqrt(1 - _SHARED_MOMENT)
+            moves.append(cv2.divide(mean, cv2.sqrt(second), scale=pace))
+        total = moves.pop()
+        for move in moves[::-1]:
+            total = move + cv2.pyrUp(total, dstsize=move.shape[1::-1])
+        return cv2.transform(_softened(total), _TO_RGB.T)
 
 
-def collapse(pyramid: Pyramid) -> Tensor:
-    """The RGB image that the levels of a Laplacian pyramid add up to."""
-    total = pyramid[-1]
-    for level in pyramid[-2::-1]:
-        total = level + enlarged(total, *level.shape[1:])
-    total = ops.pad(total, [(0, 0), (2, 2), (2, 2)])
-    total = filtered(filtered(total, _SOFTENING, 1), _SOFTENING, 2)
-    return ops.tensordot(ops.array(_TO_RGB.T), total, 1)
+def _softened(image: Array) -> Array:
+    return cv2.sepFilter2D(image, -1, _SOFTENING, _SOFTENING)

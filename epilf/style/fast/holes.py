@@ -21,18 +21,42 @@ _GUIDE_WEIGHT, _GUESS_WEIGHT = 0.7, 0.5  # beside known paint
 _OUTLINE_COST, _DEPTH_COST = 2000, 400
 _SAME_SURFACE = 1.5  # pixels of parallax
 _PLAIN_VARIANCE, _FEW_CELLS = 25, 6
+_ROUGHNESSES = (1.3, 2.0)  # over the first view's: a photograph is trusted fully, and not at all
+_SMOOTH = 0.2  # grey levels of roughness that any photograph may have
+_OUTLINE_REACH = np.ones((7, 7), np.uint8)  # an object's blur reaches this far into the background
 
 
-class Sheet(NamedTuple):
-    """One view. Paint and photograph are `(height, width, 3)`."""
+class PaintedView(NamedTuple):
+    """One view's paint and photograph, both `(height, width, 3)`, and its geometry."""
 
     paint: Array
     photograph: Array
     parallax: Array  # its disparity in the pixels by which the outermost view moves
 
 
+def guiding_photograph(
+    own: Array, drawn: Array, first: Array, holes: Array, parallax: Array
+) -> Array:
+    """Returns the picture that says what is in a key view's holes.
+
+    `own` is the view's photograph, `drawn` the same view as drawn from earlier key views, and
+    `first` the first key view's photograph. A lenslet camera's rim views are noisy or riddled with
+    black, so `own` counts less the rougher it is than `first`. It never counts beside an outline.
+    """
+    smooth = cv2.medianBlur(own, 3)
+    roughness = cv2.norm(own, smooth, cv2.NORM_L1) / (
+        cv2.norm(first, cv2.medianBlur(first, 3), cv2.NORM_L1) + _SMOOTH * first.size
+    )
+    trust = np.float32(np.interp(roughness, _ROUGHNESSES, (1, 0)))
+    is_clear = cv2.dilate(parallax, _OUTLINE_REACH) - parallax < _SAME_SURFACE
+    share = cv2.blur((holes & is_clear) * trust, (3, 3))[..., None]
+    return drawn + share * (smooth - drawn)
+
+
 class PatchSource:
-    def __init__(self, painted: Sheet) -> None:
+    """Patches of one painted view, with which the holes of other views are filled."""
+
+    def __init__(self, painted: PaintedView) -> None:
         self._scale = max(1, round(max(painted.paint.shape) / _CELLS_A_VIEW))
         self._side = _CELLS * self._scale
         # The guide is the photograph in the paint's colours, as nearly as an affine map gives them.
@@ -63,21 +87,21 @@ class PatchSource:
         self._depths = _patches(depth, _CELLS, self._corners).mean((1, 2, 3))
         self._depth_range = np.float32(np.ptp(depth) + _SAME_SURFACE)
 
-    def fill(self, sheet: Sheet, holes: Array, rounds: int) -> Array:
-        """Gives the sheet's paint with its `holes` painted anew."""
+    def fill(self, view: PaintedView, holes: Array, rounds: int) -> Array:
+        """Returns the view's paint with its `holes`, a boolean image, painted anew."""
         scale, side, (height, width) = self._scale, self._side, holes.shape
         stacked, open_pixels = (
-            self._stacked(sheet.paint, sheet.photograph),
+            self._stacked(view.paint, view.photograph),
             self._padded(holes.astype(np.float32)),
         )
         unknown, depth = (
             self._cells(open_pixels),
-            self._cells(self._padded(sheet.parallax), cv2.INTER_NEAREST),
+            self._cells(self._padded(view.parallax), cv2.INTER_NEAREST),
         )
         lattice = sliding_window_view(unknown, (_CELLS, _CELLS))[:: _CELLS // 2, :: _CELLS // 2]
         corners = np.array(np.nonzero(lattice[..., 1:-1, 1:-1].any((2, 3)))) * (_CELLS // 2)
         if not corners.size:
-            return sheet.paint
+            return view.paint
         # What stands before a hole says nothing of what is in it.
         share, depths = (_patches(each, _CELLS, corners) for each in (unknown, depth))
         own_depth = (share * depths).sum((1, 2, 3)) / share.sum((1, 2, 3))
@@ -98,6 +122,10 @@ class PatchSource:
             )
             source = _patches(self._whole, side, self._corners[:, chosen] * scale)
             patches = _adapted(source, _patches(stacked, side, corners * scale), gain) + offset
+            # No speck may be darker or lighter than the paint that it was made from.
+            patches = patches.clip(
+                *(end(source[..., :3], (1, 2), keepdims=True) for end in (np.min, np.max))
+            )
             _vote(stacked, patches, corners * scale, open_pixels > 0)
         return stacked[side // 2 :, side // 2 :][:height, :width, :3].clip(0, 255)
 

@@ -1,85 +1,102 @@
-"""The fast method's loss. Its VGG terms are relative, so one set of weights serves both backbones.
+"""The gradients of the fast method's losses, for an RGB image `(height, width, 3)` in 0 to 255.
 
-Images are `(3, height, width)` RGB, for long rows in memory.
+The terms on VGG's activations are relative, so one set of weights serves both backbones. The terms
+on pixels are quadratic, and their gradients are written out: that needs no tracing.
 """
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
 
-from keras import ops
+import cv2
+import numpy as np
 
-from epilf.backend.framework import Tensor
-from epilf.backend.image_ops import LUMA, filtered
+from epilf.backend.framework import Tensor, compiled, value_and_gradient
+from epilf.backend.image_ops import LUMA
+from epilf.geometry.resample import Size, to_grey
+from epilf.lightfield import Array
 from epilf.perceptual.gram import relative_error, relative_style_loss
-from epilf.perceptual.matching import MATCHED
+from epilf.perceptual.matching import FIRST_MATCHED
 from epilf.perceptual.vgg import Extractor
 
 # In few steps the deep layers' gradients give grain, and the shallow layers' give strokes.
-_EMPHASIS = (4, 3, 2.5, 1, 0.4)
-# Weights beside the Gram loss. All but the first are of squared grey levels.
-_MATCHES, _EDGES, _TONE, _SMOOTHNESS, _OVERSHOOT = 0.5, 2e-4, 2e-5, 7e-6, 1e-4
-_EDGE_SCALES, _TONE_CELL = 4, 8
-_EDGE_GAIN = 1.3  # edges must be a little stronger than the guide's to stand out from strokes
+_EMPHASIS = (3.2, 3.2, 3.2, 1.6)
+_MATCHES = 1.5  # beside the Gram loss
+_KEPT_TRACES = 12  # or a batch of differing sizes would grow without end
+# The weights of squared grey levels:
+_EDGES, _TONE, _SMOOTHNESS = 2e-4, 3e-5, 7e-6
+_EDGE_SCALES, _TONE_SCALE = 4, 3  # halvings of the image
+_EDGE_GAIN = 1.25  # edges must be a little stronger than the guide's to stand out from strokes
 _FAINT_EDGE = 0.4  # of the mean squared gradient; fainter ones are hardly held
+_ROUGHNESS = np.array([1, -4, 6, -4, 1], np.float32)  # second differences, and their transpose
 
 
-class Targets(NamedTuple):
-    grams: list[Tensor]
-    matches: list[Tensor]  # the painting's nearest activations
-    guide: Tensor
-    style_weight: Tensor
-    hold: Tensor  # the weight of the guide's edges and tone
+@functools.lru_cache(_KEPT_TRACES)
+def style_gradient(extract: Extractor, size: Size) -> Callable[..., tuple[Tensor, Tensor]]:
+    """Returns a function of an image, Gram matrices and matches, for the loss and its gradient.
+
+    One trace for each size serves every style and job.
+    """
+
+    def evaluate(
+        image: Tensor, grams: list[Tensor], matches: list[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        def loss(image: Tensor) -> Tensor:
+            layers = extract(image).style
+            errors = map(relative_error, layers[FIRST_MATCHED:], matches, strict=True)
+            gatys = relative_style_loss(layers, grams, _EMPHASIS[: len(layers)], sampled=True)
+            return gatys + _MATCHES * sum(errors)
+
+        return value_and_gradient(loss, image)
+
+    return compiled(evaluate, extract.weights)
 
 
-def fast_loss(extract: Extractor, image: Tensor, targets: Targets, firmness: Tensor) -> Tensor:
-    """`firmness` multiplies the hold on edges."""
-    shown = ops.clip(image, 0, 255)
-    layers = extract(ops.transpose(shown, (1, 2, 0))).style
-    style = relative_style_loss(layers, targets.grams, _EMPHASIS, sampled=True)
-    for level, goal in zip(MATCHED, targets.matches, strict=True):
-        style += _MATCHES * relative_error(layers[level], goal)
-    tone = _mean_square(_pooled(image - targets.guide, _TONE_CELL))
-    return (
-        targets.style_weight * style
-        + targets.hold * firmness * _EDGES * _edge_loss(image, targets.guide)
-        + targets.hold * _TONE * tone
-        + _SMOOTHNESS * _second_order_smoothness(image)
-        + _OVERSHOOT * _mean_square(image - shown)
-    )
+class GuideLoss:
+    """Holds an image to a guide's edges, at several scales, and to its broad colours.
+
+    The guide's sides must be multiples of 16.
+    """
+
+    def __init__(self, guide: Array) -> None:
+        self._levels, self._edges = _halvings(guide), []
+        for level in self._levels:
+            slopes = _differences(to_grey(level))
+            energy = np.square(slopes).sum(0)
+            weight = energy / (energy + _FAINT_EDGE * energy.mean() + 1e-6)
+            self._edges.append((_EDGE_GAIN * slopes, weight))
+
+    def gradient(self, image: Array, edge_weight: float, tone_weight: float) -> Array:
+        """Returns the gradient, times the image's pixels."""
+        levels = _halvings(image)
+        total = np.zeros_like(levels[-1])
+        for depth in reversed(range(_EDGE_SCALES)):
+            goal, weight = self._edges[depth]
+            down, right = (_differences(to_grey(levels[depth])) - goal) * weight
+            grey = np.roll(down, 1, 0) - down + np.roll(right, 1, 1) - right
+            total += grey[..., None] * np.float32(np.multiply(LUMA, _EDGES * edge_weight))
+            if depth + 1 == _TONE_SCALE:
+                total += (levels[depth] - self._levels[depth]) * (2 / 3 * _TONE * tone_weight)
+            total = cv2.resize(total, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+        return total
 
 
-def brightness(image: Tensor) -> Tensor:
-    return ops.tensordot(ops.array(LUMA), image, 1)
+def smoothness_gradient(image: Array) -> Array:
+    """Returns the gradient of the squared second differences, times the image's pixels."""
+    kernel = np.zeros((5, 5), np.float32)
+    kernel[2] += _ROUGHNESS
+    kernel[:, 2] += _ROUGHNESS
+    return cv2.filter2D(image, -1, kernel * (2 / 3 * _SMOOTHNESS))
 
 
-def _edge_loss(image: Tensor, guide: Tensor) -> Tensor:
-    """Gradient matching at several scales, only where the guide has edges."""
-    greys, total = [brightness(each)[None] for each in (image, guide)], 0
+def _halvings(image: Array) -> list[Array]:
+    levels = [image]
     for _ in range(_EDGE_SCALES):
-        greys = [_pooled(grey, 2) for grey in greys]
-        ours, goal = map(_gradients, greys)
-        energy = ops.sum(ops.square(goal), 0)
-        firmness = energy / (energy + _FAINT_EDGE * ops.mean(energy) + 1e-6)
-        total += ops.mean(firmness * ops.square(ours - _EDGE_GAIN * goal))
-    return total
+        levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return levels[1:]
 
 
-def _gradients(grey: Tensor) -> Tensor:
-    size = 1, grey.shape[1] - 1, grey.shape[2] - 1
-    corner, above, left = (ops.slice(grey, (0, *at), size) for at in ((1, 1), (0, 1), (1, 0)))
-    return ops.concatenate([corner - above, corner - left], 0)
-
-
-def _second_order_smoothness(image: Tensor) -> Tensor:
-    return sum(_mean_square(filtered(image, {0: 1, 1: -2, 2: 1}, axis)) for axis in (1, 2))
-
-
-def _pooled(image: Tensor, cell: int) -> Tensor:
-    """The sides must be multiples of `cell`."""
-    channels, height, width = image.shape
-    rows = ops.mean(ops.reshape(image, (channels * height // cell, cell, width)), 1)
-    cells = ops.matmul(ops.reshape(rows, (-1, cell)), ops.full((cell, 1), 1 / cell))
-    return ops.reshape(cells, (channels, height // cell, width // cell))
-
-
-def _mean_square(values: Tensor) -> Tensor:
-    return ops.mean(ops.square(values))
+def _differences(grey: Array) -> Array:
+    """`(2, height, width)`: to the next pixel down and right, and 0 at the frame's far edges."""
+    slopes = np.zeros((2, *grey.shape), np.float32)
+    slopes[0, :-1], slopes[1, :, :-1] = grey[1:] - grey[:-1], grey[:, 1:] - grey[:, :-1]
+    return slopes

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from epilf.backend.devices import graphs_as_traced
 from epilf.geometry.canvas import Canvas
@@ -12,7 +13,7 @@ from epilf.geometry.surfaces import KeyView, Surfaces
 from epilf.lightfield import Array, LightField, Place, View, to_uint8
 from epilf.process import core_count
 from epilf.progress import Advance
-from epilf.style.fast.holes import PatchSource, Sheet
+from epilf.style.fast.holes import PaintedView, PatchSource, guiding_photograph
 from epilf.style.fast.painter import Painter, stages_for
 from epilf.style.fast.regions import Region, near_region
 from epilf.style.geometry import SceneGeometry
@@ -34,18 +35,22 @@ class FastMethod:
         paintings = 1 + (inputs.far_style is not None)
         self._drawing = _STEPS_PER_DRAWING * math.prod(self._lightfield.size)
         self.work = self._drawing * len(self._lightfield.positions)
-        self.work += paintings * sum(math.prod(size) * steps for size, steps in stages)
+        self.work += paintings * sum(math.prod(stage.size) * stage.steps for stage in stages)
 
     def paint(self, advance: Advance) -> Iterator[tuple[View, Array]]:
         """Yields every view, as uint8."""
         lightfield, settings = self._lightfield, self._settings
-        # While the painter is traced on one core, the other finds the key views.
-        with graphs_as_traced(), ThreadPoolExecutor(1) as helper:
+        # Tracing takes one core. The other studies the styles, and then finds the key views.
+        # Between NumPy's small products, idle BLAS threads spin on the cores that VGG needs.
+        with graphs_as_traced(), threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as helper:
+            painters = helper.submit(self._painters)
             region = self._region()
             self._geometry.disparity(lightfield.reference)
             firsts = list(self._inputs.keyframes) or [lightfield.reference]
             surfaces = helper.map(self._geometry.surfaces, firsts)
-            paints = list(self._inputs.keyframes.values()) or [self._centre(region, advance)]
+            paints = list(self._inputs.keyframes.values()) or [
+                self._centre(painters.result(), region, advance)
+            ]
             if self._inputs.far_style is not None:
                 region = None
             canvases = {
@@ -72,36 +77,46 @@ class FastMethod:
         near = near_region(self._geometry.disparity(reference))
         return (lambda key: 1 - near(key)) if inputs.request.depth_region == "far" else near
 
-    def _centre(self, region: Region | None, advance: Advance) -> Array:
-        job, inputs = self._job, self._inputs
-        assert job
-        centre = job.lightfield.reference
-        key = KeyView(
-            centre, centre, self._geometry.disparity(centre), np.ones(job.lightfield.size, bool)
-        )
-        if not job.settings.strength:
-            return job.content(key.view)
-        painter = Painter(job, job.content(key.view), key.disparity, advance)
-        paint = painter.paint(job.styles, job.settings.shares(len(job.styles)))
-        if inputs.far_style is None or not region or (cover := region(key)) is None:
+    def _painters(self) -> list[Painter]:
+        """Returns one for the styles and one for any far style, unless nothing is to be painted."""
+        job, far = self._job, self._inputs.far_style
+        if not (job and job.settings.strength):
+            return []
+        first = Painter(job, job.styles, job.settings.shares(len(job.styles)))
+        return [first] if far is None else [first, Painter(job, [far], [1])]
+
+    def _centre(self, painters: list[Painter], region: Region | None, advance: Advance) -> Array:
+        assert self._job
+        centre, size = self._lightfield.reference, self._lightfield.size
+        key = KeyView(centre, centre, self._geometry.disparity(centre), np.ones(size, bool))
+        view = self._job.content(centre)
+        paint, *far = [painter.paint(view, key.disparity, advance) for painter in painters] or [
+            view
+        ]
+        if not far or not region or (cover := region(key)) is None:
             return paint
-        far = painter.paint([inputs.far_style], [1])
-        return far + cover[..., None] * (paint - far)
+        return far[0] + cover[..., None] * (paint - far[0])
 
     def _spread(self, surfaces: Surfaces, paint: Array, region: Region | None) -> Canvas:
         """Gives each key view its paint. A fourth channel is how much of the view it covers."""
         lightfield, canvas = self._lightfield, Canvas(surfaces, self._settings.warp)
-        reach = max(lightfield.grid) // 2
-
-        def sheet(key: KeyView, image: Array) -> Sheet:
-            return Sheet(image[..., :3], lightfield.evened(key.view), key.disparity * reach)
-
         first, *others = surfaces.keys
-        source = PatchSource(sheet(first, paint)) if others and self._settings.iterations else None
+        reach, rounds = max(lightfield.grid) // 2, self._settings.iterations
+        photographs = Canvas(surfaces, "linear")
+        photographs.paint.append(lightfield.evened(first.view))
+        painted = PaintedView(paint[..., :3], photographs.paint[0], first.disparity * reach)
+        source = PatchSource(painted) if others and rounds else None
         for key in surfaces.keys:
             image = canvas.draw(key.place) if canvas.paint else paint
             if source and canvas.paint:
-                image[..., :3] = source.fill(sheet(key, image), key.new, self._settings.iterations)
+                parallax, drawn = key.disparity * reach, photographs.draw(key.place)
+                photographs.paint.append(
+                    guiding_photograph(
+                        lightfield.evened(key.view), drawn, photographs.paint[0], key.new, parallax
+                    )
+                )
+                painted = PaintedView(image[..., :3], photographs.paint[-1], parallax)
+                image[..., :3] = source.fill(painted, key.new, rounds)
             if region and (cover := region(key)) is not None:
                 own = image[..., 3] if image.shape[2] > 3 and not canvas.paint else 1
                 image = np.dstack([image[..., :3], cover * own])
