@@ -41,7 +41,7 @@ $(ENVIRONMENT):
 	@touch $@
 
 .venv/product: $(REQUIREMENTS)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[photo]'
 	@touch $@
 
 # With the other two frameworks, which the tests run on too.

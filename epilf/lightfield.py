@@ -183,6 +183,10 @@ class LightField:
         centre = centre_of(self.grid)
         return centre if self.present[centre] else nearest(self.positions, centre)
 
+    def has_own_depth(self) -> bool:
+        """Returns whether this is one photograph with a map, which is `disparity[0, 0]`."""
+        return self.grid == (1, 1) and self.layout.name == "rgbd" and bool(self.disparity)
+
     def place(self, view: View) -> Place:
         """Where a view's camera is, in view steps."""
         return self.cameras.get(view, view)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import epilf
-from epilf.disparity.estimators import surface_disparity
+from epilf.disparity.scene import surface_disparity
 from epilf.geometry.surfaces import Surfaces
 from epilf.render.aperture import shift_and_sum
 from epilf.render.epis import stacked_epi

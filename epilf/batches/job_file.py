@@ -22,7 +22,7 @@ from epilf.style.settings import Painting, Request
 SUMMARY_NAME = "summary.csv"
 
 _COLUMNS = ("lightfield", "name", *Painting.model_fields)
-_PATHS = ("lightfield", "style", "keyframe", "weights", "far_style", "disparity", "block")
+_PATHS = ("lightfield", "style", "keyframe", "weights", "far_style", "disparity", "block", "depth")
 _NAMES_OR_PATHS = ("region", "model")
 _REPEATED = ("style", "keyframe")
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\<>:"|?*]')

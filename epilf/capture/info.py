@@ -48,7 +48,7 @@ def info(options: Reading) -> dict[str, object]:
         "alignment": _alignment(lightfield),
         "photo_consistency": consistency and round(consistency, 3),
         "residuals": {f"{r},{c}": x and round(x, 3) for (r, c), x in sorted(residuals.items())},
-        "changes": list(reader.calibration.changes),
+        "changes": list(reader.changes),
         "disparity_range": [round(float(end), 3) for end in disparity_range(lightfield)],
         "true_disparity": lightfield.reference in lightfield.disparity,
         "device": device_name(),

@@ -14,14 +14,16 @@ from pydantic import Field, SkipValidation
 
 from epilf.capture import exposure
 from epilf.capture.calibration import as_stated, calibrated
-from epilf.capture.rgbd import views_of_rgbd
+from epilf.capture.rgbd import with_depth
 from epilf.capture.selection import Framing, Selection
-from epilf.errors import InputError
-from epilf.geometry.resample import workable
+from epilf.errors import InputError, SettingError
+from epilf.geometry.resample import Size, scaled, workable
 from epilf.io import layouts, levels, source
+from epilf.io.frames import VIDEO_SUFFIXES
 from epilf.io.limits import MAX_TOTAL_PIXELS, require_pixels
 from epilf.io.pfm import read_pfm
 from epilf.io.run_record import Record
+from epilf.io.stereo import MOST_FRAMES
 from epilf.lightfield import (
     FULL_RANGE,
     Array,
@@ -76,7 +78,8 @@ class Reader:
         self._selection, self._as_is = selection, as_is
         self._stored, self._decoded = _checked(lightfield, selection, as_is)
         stored, self.calibration = self._stored, self._stored.view_calibration
-        for change in self.calibration.changes:
+        self.changes = (*stored.notes, *self.calibration.changes)
+        for change in self.changes:
             notes.warning("%s: %s", stored.name, change)
         self.pixels, self.order = stored.pixels, self.calibration.order
         whole = self.order.turn(stored.grid)
@@ -105,6 +108,26 @@ class Reader:
         other = copy.copy(self)
         other._selection = self._selection.model_copy(update={"size": size})
         return other
+
+    def side_within(self, most_pixels: int) -> int | None:
+        """Returns the longer side at which a photograph's views have at most so many pixels.
+
+        It is None if they do already, if the user chose a size, or if there are many views.
+        """
+        selection = self._selection
+        if selection.size or len(self.places) > MOST_FRAMES or self.pixels <= most_pixels:
+            return None
+        height, width = self.size
+        side = math.isqrt(most_pixels * max(height, width) // min(height, width))
+        while math.prod(scaled((height, width), side / max(height, width))) > most_pixels:
+            side -= 1
+        return side if side < max(height, width) else None
+
+    @property
+    def size(self) -> Size:
+        """The (height, width) that the views will have."""
+        first = self._stored.read(next(iter(self.places.values())))
+        return self._selection.framing((len(first), first.shape[1]), self._stored.name).size
 
     def read(
         self,
@@ -262,6 +285,7 @@ def _checked(
 ) -> tuple[source.Source, _Decoded]:
     """Returns the first way to read a light field that its pictures bear out."""
     for stored in _proposals(lightfield, selection):
+        stored = stored if stored.is_guess else with_depth(stored, selection)
         decoded = _Decoded(stored.read)
         stored = dataclasses.replace(stored, read=decoded.read)
         # A copy needs to know the grid, and nothing more.
@@ -279,6 +303,8 @@ def _checked(
             raise
         decoded.is_keeping = False
         break
+    if selection.frame is not None and Path(stored.name).suffix.lower() not in VIDEO_SUFFIXES:
+        raise SettingError(f"{stored.name}: --frame does nothing here; it is for a quilt video")
     return stored, decoded
 
 
@@ -312,8 +338,11 @@ def _proposals(lightfield: LightFieldLike, selection: Selection) -> Iterator[sou
     if isinstance(lightfield, LightField):
         yield source.from_lightfield(lightfield)
     elif isinstance(lightfield, str | os.PathLike):
-        for stored in layouts.proposed_sources(Path(lightfield), selection.grid):
-            yield views_of_rgbd(stored) if stored.layout.name == "rgbd" else stored
+        # A photograph that is given a depth map is one view, whatever it looks like.
+        grid = selection.grid or (None if selection.depth is None else (1, 1))
+        yield from layouts.proposed_sources(Path(lightfield), grid, selection.frame)
+    elif selection.depth is not None and np.ndim(lightfield) == 3:
+        yield source.from_array(np.asarray(lightfield)[None, None])
     else:
         yield source.from_array(np.asarray(lightfield), grid=selection.grid)
 

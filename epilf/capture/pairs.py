@@ -49,6 +49,8 @@ def load_pair(
     is_tiled = before.layout.name in ("quilt", "mosaic")
     grid = None if record or (is_tiled and not is_file) else given.get("grid")
     after = Reader(stylised, Selection.parse(grid=grid, align=False, **order), as_is=True).read()
+    if before.has_own_depth() and len(after.positions) > 1:  # it was painted as drawn views
+        before = load_selection(before, Selection(views=after.grid))
     if before.order.moved and not after.order.moved and after.grid == before.grid:
         after = _reordered(after, before.order)
     if not (record or isinstance(stylised, LightField)) and levels_of(after.views) != FULL_RANGE:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from epilf.capture.loading import Reader, Reading
 from epilf.io import layouts
+from epilf.io.depth_files import joined_rgbd
 from epilf.io.images import IMAGE_SUFFIXES, write_image
 from epilf.io.outputs import Output
 from epilf.lightfield import LightField
@@ -53,7 +54,9 @@ def save(options: Saving) -> Path:
     path = path if is_picture else layouts.final_path(lightfield, path, layout)
     is_folder = layout in layouts.FOLDER_LAYOUTS and not is_picture
     with Output(path, options, [source], is_folder).draft() as draft:
-        if is_picture:
+        if is_picture and lightfield.has_own_depth() and not options.views:
+            write_image(draft, joined_rgbd(lightfield.image((0, 0)), lightfield.disparity[0, 0]))
+        elif is_picture:
             write_image(draft, lightfield.views[0, 0])
         else:
             layouts.write_layout(lightfield, draft, layout)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import Size, resize, resize_disparity, scaled
+from epilf.io.images import Map
 from epilf.lightfield import Array, Calibration, Grid, ViewOrder
 from epilf.options import GridOption, Options, whole_numbers
 
@@ -19,7 +20,10 @@ class Selection(Options):
     """Applied in this order: view order, stride, central views, crop, size."""
 
     size: int | None = Field(default=None, ge=1, description="N: scale the longer side to N pixels")
-    views: GridOption | None = Field(default=None, description="RxC: use only the central views")
+    views: GridOption | None = Field(
+        default=None,
+        description="RxC: use only the central views; of a photograph with depth, draw so many",
+    )
     stride: int = Field(default=1, ge=1, description="N: use every Nth view")
     crop: Annotated[tuple[int, int, int, int], whole_numbers("X,Y,W,H", 0, 0, 1, 1)] | None = Field(
         default=None, description="X,Y,W,H: use only this part of each view"
@@ -42,6 +46,15 @@ class Selection(Options):
     check: bool = Field(
         default=True, description="check the names against the pictures; --nocheck trusts them"
     )
+    depth: Map | None = Field(
+        default=None, description="a depth map for a single photograph: a picture, PFM or NPY"
+    )
+    near: Literal["auto", "white", "black"] = Field(
+        default="auto", description="which end of a depth map is near"
+    )
+    frame: int | None = Field(
+        default=None, ge=0, description="N: the frame of a quilt video, from 0 (default 0)"
+    )
 
     @property
     def selection(self) -> Selection:
@@ -49,7 +62,8 @@ class Selection(Options):
         return Selection(**self.given(Selection))
 
     def is_whole(self) -> bool:
-        return vars(self.selection) == vars(Selection())
+        """Returns whether these options leave a light field as it is."""
+        return self.depth is None and vars(self.selection) == vars(Selection())
 
     def order(self, usual: ViewOrder) -> ViewOrder:
         """Returns `usual`, with what these options state in its place.

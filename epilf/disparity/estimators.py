@@ -19,9 +19,8 @@ from epilf.disparity.presets import find_checkpoint, locate
 from epilf.disparity.spec import names
 from epilf.disparity.sweep.estimator import SweepEstimator
 from epilf.disparity.sweep.network import SweepNet
-from epilf.disparity.uneven import estimate
 from epilf.errors import SettingError
-from epilf.lightfield import Array, LightField, View
+from epilf.lightfield import LightField, View
 
 _KEPT_MODELS = 8
 
@@ -49,11 +48,6 @@ def load_estimator(model: ModelLike = DEFAULT, precision: Precision = "auto") ->
     if precision == "auto" and spec.name == DEFAULT and not has_gpu():
         precision = "float32"  # bfloat16 would gain it under a tenth
     return _of_file(path, modified, spec.precision(precision), VARIANTS.get(spec.name))
-
-
-def surface_disparity(lightfield: LightField, view: View) -> Array:
-    """The default model's map for warping with: no pixel lies between two surfaces."""
-    return estimate(load_estimator(), lightfield, view).most_likely
 
 
 @functools.lru_cache(_KEPT_MODELS)

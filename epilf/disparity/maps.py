@@ -10,8 +10,10 @@ from pydantic import Field, WrapValidator
 
 from epilf.backend.devices import start_keras
 from epilf.capture.loading import Reader, Reading, describe
+from epilf.capture.rgbd import no_depth
 from epilf.disparity.estimator import Maps
 from epilf.disparity.options import DEFAULT, Model, ModelPrecision, OneModel
+from epilf.disparity.scene import scene_maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
@@ -106,7 +108,7 @@ def _write(maps: Maps, lightfield: LightField, path: Path, confidence: Path | No
         write_pfm(beside["depth"], depth_metres(maps.disparity, lightfield.calibration))
     if confidence:
         if maps.confidence is None:
-            raise SettingError("--confidence needs the default model; an EPINET has none")
+            raise SettingError("--confidence needs several views, and the default model")
         write_pfm(confidence, maps.confidence)
 
 
@@ -130,6 +132,9 @@ def _estimates(
     options: Estimation, lightfield: LightField, views: list[View]
 ) -> Iterator[tuple[View, Maps]]:
     """Each with its view as that is stored."""
+    if lightfield.has_own_depth():
+        yield (0, 0), scene_maps(lightfield, (0, 0))
+        return
     start_keras()
     from epilf.disparity.estimators import chosen_estimator
 
@@ -154,8 +159,12 @@ def _load(options: Estimation) -> tuple[LightField, list[View]]:
     else:
         lightfield, view = load_star(reader, options.view, name)
         views = [view]
-    if len(lightfield.positions) < 2:
-        raise InputError(f"{name}: disparity takes at least two views")
+    if len(lightfield.positions) < 2 and not lightfield.has_own_depth():
+        raise (
+            no_depth(name)
+            if lightfield.layout.name == "picture"
+            else InputError(f"{name}: disparity takes at least two views")
+        )
     return lightfield, views
 
 

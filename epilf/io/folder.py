@@ -14,6 +14,8 @@ from epilf.io.source import Source, ViewCalibration
 from epilf.lightfield import FULL_RANGE, Grid, Layout, LightField, View
 from epilf.process import core_count
 
+DEPTH_NAME = "view_disparity.pfm"  # beside a result's single view
+
 
 def open_folder(folder: Path, grid: Grid | None = None) -> Source:
     try:
@@ -28,17 +30,22 @@ def open_folder(folder: Path, grid: Grid | None = None) -> Source:
     grid, paths, sequence = names.arrange(folder, files, grid or stated_grid)
     if sequence and (benchmark.truth_files(folder, files, grid) or calibration) and sequence.grid:
         grid, paths, sequence = names.arrange(folder, files, sequence.grid)  # as the truth's is
+    maps = benchmark.truth_files(folder, files, grid)
+    if grid == (1, 1) and DEPTH_NAME in files:
+        maps = {(0, 0): folder / DEPTH_NAME}
     is_benchmark = next(iter(paths.values())).name.lower().startswith("input_cam")
     return Source(
         name=str(folder),
         grid=grid,
         pixels=max(read_header(path).pixels for path in paths.values()),
-        layout=Layout("benchmark" if is_benchmark else "views"),
+        layout=Layout(
+            "rgbd" if grid == (1, 1) and maps else "benchmark" if is_benchmark else "views"
+        ),
         labels={view: str(path) for view, path in paths.items()},
         read=lambda view: stretched(
             read_view(paths[view]), record.levels if record else FULL_RANGE
         ),
-        disparity=benchmark.truth_files(folder, files, grid),
+        disparity=maps,
         calibration=calibration,
         view_calibration=record.view_calibration() if record else ViewCalibration(),
         examined=bool(record),
@@ -55,6 +62,7 @@ def scene_files(folder: Path, more: Sequence[str] = ()) -> list[Path]:
     most = max(map(len, families), default=0)
     return [
         *names.stereo_pair(folder, held),
+        *(folder / name for name in held if name == DEPTH_NAME),
         *(path for family in families if 2 * len(family) >= most for path in family),
         *(folder / name for name in held if benchmark.is_sidecar(name) or name == RECORD_NAME),
     ]

@@ -1,8 +1,8 @@
-"""Views as frames: a video of a sweep, a wigglegram's GIF, or a stereo camera's MPO."""
+"""Views as frames: a video of a sweep, or a wigglegram's GIF."""
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -16,11 +16,25 @@ from epilf.io.limits import MAX_FRAMES, MAX_VIDEO_PIXELS, require_pixels
 from epilf.lightfield import Array, Grid, Layout
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
-SUFFIXES = (*VIDEO_SUFFIXES, ".gif", ".mpo")
+SUFFIXES = (*VIDEO_SUFFIXES, ".gif")
 
 
 def open_frames(path: Path, grid: Grid | None) -> source.Source:
-    frames = list(_of_video(path) if path.suffix.lower() in VIDEO_SUFFIXES else _of_picture(path))
+    """Returns the frames of a video or a GIF as views."""
+    frames = _of_video(path) if path.suffix.lower() in VIDEO_SUFFIXES else _of_picture(path)
+    return of_images(path, list(frames), grid, Layout("frames"))
+
+
+def video_frame(path: Path, number: int) -> Array:
+    """Returns one frame of a video, counting from 0, as `(height, width, 3)` uint8."""
+    with contextlib.closing(_of_video(path, number)) as frames:
+        if (frame := next(frames, None)) is None:
+            raise InputError(f"{path}: ends before frame {number}, counting from 0")
+    return frame
+
+
+def of_images(path: Path, frames: list[Array], grid: Grid | None, layout: Layout) -> source.Source:
+    """Returns a file's decoded frames as views."""
     # A loop that goes there and back shows each view twice, and a pause many times.
     if not grid or math.prod(grid) != len(frames):
         frames = list({digest([frame]): frame for frame in frames}.values())
@@ -28,21 +42,25 @@ def open_frames(path: Path, grid: Grid | None) -> source.Source:
         raise InputError(f"{path}: holds fewer than two different frames, and so no light field")
     labels = [f"frame {number} of {path}" for number in range(len(frames))]
     pixels = math.prod(frames[0].shape[:2])
-    return source.from_sequence(
-        str(path), labels, frames.__getitem__, pixels, Layout("frames"), grid
-    )
+    return source.from_sequence(str(path), labels, frames.__getitem__, pixels, layout, grid)
 
 
-def _of_video(path: Path) -> Iterator[Array]:
+def _of_video(path: Path, only: int | None = None) -> Generator[Array]:
+    """Yields every frame, or `only` the one of that number, from a video of any length."""
+    chosen = [] if only is None else ["-vf", rf"select=eq(n\,{only})", "-frames:v", "1"]
     # The format is stated, since a playlist under this name could have FFmpeg open other files.
     reader = imageio_ffmpeg.read_frames(
-        f"file:{path}", input_params=["-f", "mov"], output_params=["-fps_mode", "passthrough"]
+        f"file:{path}",
+        input_params=["-f", "mov"],
+        output_params=["-fps_mode", "passthrough", *chosen],
     )
     try:
         with contextlib.closing(reader):
             header = next(reader)
             width, height = header["size"]
-            _require_frames(round(header["duration"] * header["fps"]), width * height, path)
+            _require_frames(
+                1 if chosen else round(header["duration"] * header["fps"]), width * height, path
+            )
             for count, frame in enumerate(reader, 1):
                 _require_frames(count, width * height, path)
                 yield np.frombuffer(frame, np.uint8).reshape(height, width, 3)

@@ -17,6 +17,7 @@ from pydantic import GetPydanticSchema
 from epilf.errors import InputError, OutputError
 from epilf.io.atomic import write_bytes
 from epilf.io.colour_profiles import to_srgb
+from epilf.io.heif import is_heif, read_heif
 from epilf.io.limits import MAX_IMAGE_PIXELS, MAX_WHOLE_PIXELS, require_pixels
 from epilf.lightfield import Array, to_float, to_uint8
 from epilf.options import ONE_OR_MORE, PathLike, instance_of
@@ -129,6 +130,8 @@ def read_header(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Header:
 
 def read_view(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
     """Returns `(height, width, 3)` sRGB at the file's bit depth, upright by its EXIF tag."""
+    if is_heif(path):
+        return read_heif(path)
     header = read_header(path, limit)
     bgr = decode(file_bytes(path), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH, path)
     rgb = checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), str(path))

@@ -2,24 +2,30 @@
 
 import dataclasses
 import importlib
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from epilf.errors import InputError
-from epilf.io import folder, frames, lenslet, mosaic, quilt
-from epilf.io.images import IMAGE_SUFFIXES, read_packed
+from epilf.io import folder, frames, heif, lenslet, mosaic, quilt, stereo
+from epilf.io.depth_files import split_rgbd
+from epilf.io.images import IMAGE_SUFFIXES, read_header, read_packed
+from epilf.io.jpeg_depth import read_jpeg_photograph
 from epilf.io.levels import restored
+from epilf.io.limits import MAX_WHOLE_PIXELS
+from epilf.io.photographs import Photograph
 from epilf.io.source import Source, from_array
-from epilf.lightfield import Array, Grid, Layout, LightField, to_float
+from epilf.lightfield import Array, Grid, Layout, LightField
 
 # A module, and the suffixes; the first is given to a name that has none.
 _FILE_LAYOUTS = {
     "lenslet": ("lenslet", (".png", ".tif", ".tiff")),
     "quilt": ("quilt", (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")),
     "mosaic": ("mosaic", (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")),
+    "pair": ("stereo", (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")),
+    "jps": ("stereo", (".jps",)),
+    "mpo": ("stereo", (".mpo",)),
     "mat": ("matlab", (".mat",)),
     "hdf5": ("hdf5", (".h5", ".hdf5", ".hdf")),
     "npy": ("numpy_files", (".npy",)),
@@ -29,23 +35,38 @@ FOLDER_LAYOUTS = ("views", "benchmark")
 _ARRAY_LAYOUTS = ("mat", "hdf5", "npy", "npz")
 READ_ONLY_LAYOUTS = ("frames", "rgbd", "picture")
 LayoutName = Literal[
-    "views", "benchmark", "lenslet", "quilt", "mosaic", "mat", "hdf5", "npy", "npz"
+    "views",
+    "benchmark",
+    "lenslet",
+    "quilt",
+    "mosaic",
+    "pair",
+    "jps",
+    "mpo",
+    "mat",
+    "hdf5",
+    "npy",
+    "npz",
 ]
-_GREY_LEVELS = 1.5  # between the channels of a grey JPEG
+_PHOTO_SUFFIXES = (*IMAGE_SUFFIXES, *heif.SUFFIXES, ".jps", ".mpo")
+_LEAST_QUILT = 8  # tiles, for a video that does not say that it is a quilt
 _RAW_SUFFIXES = (".lfr", ".lfp", ".lfx")
 
 
-def proposed_sources(path: Path, grid: Grid | None) -> Iterator[Source]:
-    """Yields the ways to read a path. Each but the last is a guess, to be checked."""
+def proposed_sources(path: Path, grid: Grid | None, frame: int | None = None) -> Iterator[Source]:
+    """Yields the ways to read a path. Each but the last is a guess, to be checked.
+
+    `frame` chooses one frame of a quilt video.
+    """
     suffix = path.suffix.lower()
     in_file = next((name for name, (_, ends) in _FILE_LAYOUTS.items() if suffix in ends), None)
     try:
         if path.is_dir() or not path.exists():
             yield folder.open_folder(path, grid)
-        elif suffix in IMAGE_SUFFIXES:
+        elif suffix in _PHOTO_SUFFIXES:
             yield from _image_sources(path, grid)
         elif suffix in frames.SUFFIXES:
-            yield frames.open_frames(path, grid)
+            yield from _video_sources(path, grid, frame)
         elif in_file:
             yield _function("open", in_file)(path, grid)
         elif suffix in _RAW_SUFFIXES:
@@ -63,18 +84,70 @@ def proposed_sources(path: Path, grid: Grid | None) -> Iterator[Source]:
 
 
 def _image_sources(path: Path, grid: Grid | None) -> Iterator[Source]:
+    if photograph := _stated_photograph(path):
+        yield _of_photograph(path, photograph, grid)
+        return
     image = read_packed(path)
     if tiles := quilt.named_tiles(path):
         yield quilt.open_quilt(path, image, tiles)
+    elif path.suffix.lower() == ".jps" and grid != (1, 1):
+        yield stereo.open_jps(path, image)
     elif grid and grid != (1, 1):
         yield _of_stated_grid(path, image, grid)
-    elif not grid and _is_rgbd(image, path):
-        yield Source(str(path), (1, 1), 0, {}, lambda _: image[..., :3], Layout("rgbd"))
-    if not grid and (pitch := lenslet.find_pitch(image, None)):
-        yield dataclasses.replace(lenslet.open_lenslet(path, image, pitch), is_guess=True)
-    if not grid and (tiles := mosaic.find_tiles(image)):
+    elif not grid and (photograph := split_rgbd(image, path)):
+        yield _of_photograph(path, photograph, grid)
+    if not grid:
+        yield from _guesses(path, image)
+    yield _of_photograph(path, Photograph([image[..., :3]]), grid)
+
+
+def _guesses(path: Path, image: Array) -> Iterator[Source]:
+    tiles = mosaic.find_tiles(image)
+    if (tiles and math.prod(tiles) > stereo.MOST_FRAMES) or tiles == (2, 2):
         yield dataclasses.replace(_tiled(path, image, tiles), is_guess=True)
-    yield from_array(image[None, None, ..., :3], str(path), layout=Layout("picture"))
+    elif tiles and max(tiles) > 2:
+        yield from (each for each in stereo.proposed_rows(path, image) if each.grid[1] > 2)
+        yield dataclasses.replace(_tiled(path, image, tiles), is_guess=True)
+    yield from stereo.proposed_rows(path, image)
+    if pitch := lenslet.find_pitch(image, None):
+        yield dataclasses.replace(lenslet.open_lenslet(path, image, pitch), is_guess=True)
+
+
+def _stated_photograph(path: Path) -> Photograph | None:
+    """Returns what a phone's or a stereo camera's own metadata says is in a file."""
+    if heif.is_heif(path):
+        return heif.read_heif_photograph(path)
+    is_jpeg = read_header(path, MAX_WHOLE_PIXELS).format in ("JPEG", "MPO")
+    return read_jpeg_photograph(path) if is_jpeg else None
+
+
+def _of_photograph(path: Path, photograph: Photograph, grid: Grid | None) -> Source:
+    views, depth = photograph
+    if len(views) == 1:
+        found = from_array(
+            views[0][None, None], str(path), layout=Layout("rgbd" if depth else "picture")
+        )
+        return dataclasses.replace(found, depth=depth)
+    if heif.is_heif(path):
+        return dataclasses.replace(
+            stereo.open_views(path, views, Layout("pair", (1, 2))), is_ordered=True
+        )
+    return frames.of_images(
+        path, views, grid, Layout("mpo" if len(views) <= stereo.MOST_FRAMES else "frames")
+    )
+
+
+def _video_sources(path: Path, grid: Grid | None, frame: int | None) -> Iterator[Source]:
+    """A quilt video has a whole light field in each frame. In any other, each frame is a view."""
+    named = quilt.named_tiles(path)
+    if path.suffix.lower() in frames.VIDEO_SUFFIXES and (named or not grid):
+        image = frames.video_frame(path, frame or 0)
+        tiles = named or mosaic.find_tiles(image) or (1, 1)
+        note = f"is a quilt video, of which frame {frame or 0} is read; --frame chooses another"
+        if named or (math.prod(tiles) >= _LEAST_QUILT and mosaic.runs_upward(image, tiles)):
+            found = quilt.open_quilt(path, image, tiles)
+            yield dataclasses.replace(found, is_guess=not named, notes=(note,) * (frame is None))
+    yield frames.open_frames(path, grid)
 
 
 def _of_stated_grid(path: Path, image: Array, grid: Grid) -> Source:
@@ -93,23 +166,15 @@ def _tiled(path: Path, image: Array, tiles: Grid) -> Source:
     return mosaic.open_mosaic(str(path), image, tiles)
 
 
-def _is_rgbd(image: Array, path: Path) -> bool:
-    """Its right half is grey and not blank, and its left half in colour unless its name says so."""
-    if image.shape[1] % 2:
-        return False
-    left, right = (to_float(half[::4, 2::4, :3]) for half in np.hsplit(image, 2))
-    is_grey = [half.size and np.ptp(half, axis=2).mean() < _GREY_LEVELS for half in (left, right)]
-    is_named = "rgbd" in path.stem.lower().replace("-", "")
-    return bool(is_grey[1] and np.ptp(right) > _GREY_LEVELS and (is_named or not is_grey[0]))
-
-
 def layout_for(path: Path, layout: str | None, came_as: str) -> str:
     """The stated layout, or the one that the name suggests."""
     fitting = [name for name, (_, ends) in _FILE_LAYOUTS.items() if path.suffix.lower() in ends]
     if "quilt" in fitting and (quilt.named_tiles(path) or came_as == "quilt"):
         fitting = ["quilt"]
-    elif "mosaic" in fitting and came_as == "mosaic":
-        fitting = ["mosaic"]
+    elif came_as in fitting:
+        fitting = [came_as]
+    elif "pair" in fitting and came_as in ("jps", "mpo"):
+        fitting = ["pair"]
     return layout or next(iter(fitting), "views")
 
 

@@ -129,6 +129,7 @@ class Output:
     ) -> None:
         """`inputs` are the paths and arrays that the job reads, whether or not in `options`."""
         self.path, self._is_folder = path, is_folder
+        inputs = [*inputs, vars(options).get("depth")]  # any job that reads may be given one
         key = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
         self._receipt = platformdirs.user_state_path("epilf") / "outputs" / key
         self._job = job_digest(options, inputs)

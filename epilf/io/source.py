@@ -12,6 +12,7 @@ import numpy as np
 from epilf.errors import InputError
 from epilf.io.images import checked_pixels
 from epilf.io.limits import require_grid, require_pixels
+from epilf.io.photographs import DepthImage
 from epilf.lightfield import (
     FULL_RANGE,
     Array,
@@ -69,6 +70,8 @@ class Source:
     sequence: Sequence | None = None
     is_ordered: bool = False  # its layout or its names fix the order of its views
     is_guess: bool = False  # nothing states its layout, which its pictures must bear out
+    depth: DepthImage | None = None  # of a single photograph, before it is fitted to it
+    notes: tuple[str, ...] = ()  # on how it is read, for the user
     is_aligned: bool = False  # `read` has applied the alignment
     levels: tuple[float, float] = FULL_RANGE  # as a LightField's, where `read` has stretched them
 

@@ -29,13 +29,16 @@ def interpolation_weights(lightfield: LightField, place: Place) -> dict[View, fl
 def shift_and_sum(lightfield: LightField, point: Place, focus: float, radius: float = 0) -> Array:
     """Refocuses: uint8, from `point`, sharp at disparity `focus`, with an aperture's `radius`."""
     weights = interpolation_weights(lightfield, point)
+    eye = point
+    if lightfield.cameras:  # `point` counts views, and the shifts count the cameras' steps
+        eye = np.average(list(map(lightfield.place, weights)), 0, list(weights.values())).tolist()
     for view in lightfield.positions if radius else ():
         if (within := min(1, radius + 0.5 - math.dist(view, point))) > weights.get(view, 0):
             weights[view] = within
     total = np.zeros((*lightfield.size, 3), np.float32)
     for view, weight in weights.items():
         row, col = lightfield.place(view)
-        image = shifted(lightfield.evened(view), focus * (row - point[0]), focus * (col - point[1]))
+        image = shifted(lightfield.evened(view), focus * (row - eye[0]), focus * (col - eye[1]))
         cv2.scaleAdd(image, weight / sum(weights.values()), total, total)
     return to_uint8(total)
 

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import numpy as np
 from pydantic import Field
 
 from epilf.capture.loading import Reading
 from epilf.capture.pairs import find_original
 from epilf.io import video
-from epilf.io.colour_maps import grey_levels, shown_range
+from epilf.io.depth_files import joined_rgbd
 from epilf.io.images import write_image
 from epilf.io.outputs import Output, require_suffix
 from epilf.io.quilt import tagged, write_quilt
-from epilf.lightfield import Array, to_uint8
+from epilf.lightfield import Array
 from epilf.options import File, Writing, job
-from epilf.render import quilts, videos
+from epilf.render import quilts, stereo_pairs, videos
 from epilf.render.aperture import shift_and_sum
 from epilf.render.epis import view_with_epis
 from epilf.render.points import write_points
@@ -79,21 +78,21 @@ def quilt(options: Quilting) -> Path:
 
 
 def _refocused(shot: Shot) -> Array:
-    views = shot.lightfield
+    views = shot.dense
     return shift_and_sum(views, views.reference, shot.plane(), shot.radius(1))[shot.window()]
 
 
 def _rgbd(shot: Shot) -> Array:
     """As Looking Glass software takes it: colour, and to its right depth, white for near."""
     views, window = shot.lightfield, shot.window()
-    disparity = shot.maps.most_likely[window]
-    depth = np.dstack([grey_levels(disparity, shown_range(disparity))] * 3)
-    return np.hstack([to_uint8(views.image(views.reference))[window], depth])
+    return joined_rgbd(views.image(views.reference)[window], shot.maps.most_likely[window])
 
 
 _STILLS: Mapping[str, Callable[[Shot], Array]] = {
     "refocus": _refocused,
-    "epi": lambda shot: view_with_epis(shot.lightfield, *shot.pixel),
+    "epi": lambda shot: view_with_epis(shot.dense, *shot.pixel),
+    "side_by_side": stereo_pairs.side_by_side,
+    "anaglyph": stereo_pairs.anaglyph,
     "rgbd": _rgbd,
 }
 _VIDEOS: Mapping[str, Callable[[Shot], videos.Frames]] = {

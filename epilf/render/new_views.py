@@ -2,6 +2,7 @@
 
 import functools
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -10,11 +11,23 @@ from epilf.geometry.canvas import with_soft_outlines
 from epilf.geometry.surfaces import Surfaces
 from epilf.geometry.visibility import HOLE, fill_from_background, splat, visible
 from epilf.geometry.warp import lands_inside, parallax, pixel_grid, warp
-from epilf.lightfield import Array, LightField, Place, nearest, step_between, to_uint8
+from epilf.lightfield import (
+    Array,
+    Grid,
+    LightField,
+    Place,
+    View,
+    centre_of,
+    nearest,
+    step_between,
+    to_uint8,
+)
+from epilf.process import core_count
 from epilf.render.aperture import interpolation_weights, shifted
 
 _KEPT_MAPS = 12
 _TOLERANCE = 1.0  # pixels of parallax within which two depths count as one surface
+_UNCOVERED = 3.0  # pixels of parallax from the nearest view, past which holes are filled
 _HIDDEN_WEIGHT = 1e-3
 _RIM = np.ones((5, 5), np.uint8)
 
@@ -22,6 +35,7 @@ _RIM = np.ones((5, 5), np.uint8)
 class NewViews:
     def __init__(self, lightfield: LightField, surfaces: Surfaces) -> None:
         self._lightfield, self._surfaces = lightfield, surfaces
+        self._depth_range = float(np.ptp(surfaces.keys[0].disparity))
         self._map_of = functools.lru_cache(_KEPT_MAPS)(surfaces.disparity)
 
     def at(self, place: Place, focus: float = 0) -> Array:
@@ -40,10 +54,8 @@ class NewViews:
             weights += weight
             unseen &= ~seen
         image: Array = total / weights[..., None]
-        if (
-            math.hypot(*(beyond := step_between(lightfield.place(nearest(sources, place)), place)))
-            > 1
-        ):
+        beyond = step_between(lightfield.place(nearest(sources, place)), place)
+        if math.hypot(*beyond) * self._depth_range > _UNCOVERED and len(sources) < 3:
             # The far side of a hole has the outline's mixed pixels, which would be a second one.
             nearer = (disparity - cv2.erode(disparity, _RIM)) * math.hypot(*beyond) > _TOLERANCE
             unseen |= (cv2.dilate(unseen.view(np.uint8), _RIM) > 0) & ~nearer
@@ -88,3 +100,22 @@ class NewViews:
             image = warped if image is None else np.where(seen[..., None], warped, image)
         assert image is not None
         return to_uint8(with_soft_outlines(image, disparity, (0, advance / 2)))
+
+
+def drawn_grid(lightfield: LightField, surfaces: Surfaces, grid: Grid, reach: Place) -> LightField:
+    """Returns a grid of new views about the reference, out to `reach` rows and columns from it.
+
+    Its `cameras` keep the original's view step, so that a disparity means the same in both.
+    """
+    centre, origin = centre_of(grid), lightfield.place(lightfield.reference)
+    steps = np.divide(reach, np.maximum(centre, 1))
+    offsets = {(r, c): steps * np.subtract((r, c), centre) for r, c in np.ndindex(grid)}
+    new, views = NewViews(lightfield, surfaces), np.empty((*grid, *lightfield.size, 3), np.uint8)
+
+    def draw(view: View) -> None:
+        views[view] = new.at(tuple((origin + offsets[view]).tolist()))
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        list(pool.map(draw, offsets))
+    cameras = {view: tuple((centre + offset).tolist()) for view, offset in offsets.items()}
+    return LightField(views, np.ones(grid, bool), cameras=cameras)

@@ -37,7 +37,7 @@ def display_row(shot: Shot) -> LightField:
         count * math.prod(views.size), shot.options.output, MAX_WHOLE_PIXELS, "; use --size"
     )
     low, high = shown_range(shot.maps.most_likely[window])
-    focus, captured = shot.plane(lambda: (low + high) / 2), (max(views.grid) - 1) / 2
+    focus, captured = shot.plane(lambda: (low + high) / 2), max(shot.reach)
     if (gain := shot.options.depth_gain) is None:
         wanted = _DISPLAY_SHIFT * views.size[1] / ((high - low) / 2 * captured)
         gain = min(max(wanted, 1), _MOST_GAIN)

@@ -1,21 +1,26 @@
 """The options of a picture or a video, and what they come to for one light field."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, Reading, describe, load_selection
+from epilf.capture.rgbd import DEPTH_A_STEP, no_depth
+from epilf.capture.selection import Selection
 from epilf.disparity.estimator import Maps
-from epilf.disparity.uneven import estimate
-from epilf.errors import InputError, SettingError
+from epilf.disparity.scene import scene_maps
+from epilf.errors import SettingError
 from epilf.geometry.surfaces import Surfaces
+from epilf.io.colour_maps import shown_range
 from epilf.io.displays import DisplayName
-from epilf.lightfield import Array, LightField, View
+from epilf.io.stereo import MOST_FRAMES
+from epilf.lightfield import Array, LightField, Place, View
 from epilf.options import File, Options, Writing, whole_numbers
 from epilf.render.aperture import full_radius
+from epilf.render.new_views import drawn_grid
 
 Kind = Literal[
     "orbit",
@@ -28,6 +33,8 @@ Kind = Literal[
     "points",
     "quilt",
     "rgbd",
+    "side_by_side",
+    "anaglyph",
 ]
 
 _PLANE, _PATH = ("focus", "point"), ("focus", "point", "frames", "aspect", "depth_gain")
@@ -42,7 +49,24 @@ _TAKES: dict[str, tuple[str, ...]] = {
     "points": (),
     "quilt": (*_PLANE, "aspect", "depth_gain", "tiles", "display"),
     "rgbd": ("aspect",),
+    "side_by_side": (*_PLANE, "aspect", "depth_gain"),
+    "anaglyph": (*_PLANE, "aspect", "depth_gain"),
 }
+# A photograph or a pair is drawn at up to this many pixels a side, unless --size says otherwise.
+_MOST_SIDES = {
+    "quilt": 1280,
+    "epi": 1024,
+    "refocus": 1280,
+    "focal_stack": 1024,
+    "rgbd": math.inf,
+    "side_by_side": 2560,
+    "anaglyph": 2560,
+}
+_VIDEO_SIDE = 1280
+_DRAWN_GRID = (7, 7)
+_TRAVEL = 4 * DEPTH_A_STEP  # of the longer side, that the nearest moves against the farthest
+_UPRIGHT_TRAVEL = 0.6  # of that across; more uncovers more than a pair has seen
+_MOST_PAIR_REACH = 2.0  # view steps, beyond which a pair's errors in depth show
 
 
 class Framing(Options):
@@ -103,37 +127,75 @@ class Rendering(Framing, Lens, Depth, Tiling, Reading, Writing):
 
 
 class Shot:
+    """A light field as one picture or video takes it, with its geometry estimated on demand."""
+
     def __init__(self, options: Rendering) -> None:
-        self.options = options
-        self.lightfield = load_selection(options.lightfield, options)
-        if len(self.lightfield.positions) < 2:
-            raise InputError(f"{describe(options.lightfield)}: this takes at least two views")
+        self.options, self.scale = options, 1.0  # of the views, over those that options speak of
+        self.lightfield = lightfield = load_selection(options.lightfield, options)
+        if len(lightfield.positions) < 2 and not lightfield.has_own_depth():
+            raise no_depth(describe(options.lightfield))
         height, width = self.lightfield.size
         x, y = options.point or (width // 2, height // 2)
         if x >= width or y >= height:
             raise SettingError(f"--point is {x},{y}, outside views of {width}x{height}")
-        self.pixel = y, x
+        most = _MOST_SIDES.get(options.kind, _VIDEO_SIDE)
+        if self.has_few_views and not options.size and max(height, width) > most:
+            self.scale = most / max(height, width)
+            self.lightfield = load_selection(lightfield, Selection(size=int(most)))
+        self.pixel = int(y * self.scale), int(x * self.scale)
+
+    @property
+    def has_few_views(self) -> bool:
+        """Whether this is a photograph with depth, a pair or a short row, and no light field."""
+        return len(self.lightfield.positions) <= MOST_FRAMES and self.lightfield.grid[0] == 1
+
+    @cached_property
+    def reach(self) -> Place:
+        """How far the camera travels from the grid's middle, in (rows, columns) of views."""
+        rows, cols = ((count - 1) / 2 for count in self.lightfield.grid)
+        if not self.has_few_views:
+            return rows, cols
+        low, high = shown_range(self.maps.most_likely)
+        wanted = _TRAVEL * max(self.lightfield.size) / (high - low)
+        if self.lightfield.has_own_depth():
+            wanted = min(wanted, _TRAVEL / DEPTH_A_STEP)
+        elif cols:
+            wanted = min(wanted, cols + _MOST_PAIR_REACH)
+        return _UPRIGHT_TRAVEL * wanted, max(cols, wanted)
 
     @cached_property
     def maps(self) -> Maps:
         """Of the reference view."""
-        return self._estimate(self.lightfield.reference)
+        return scene_maps(self.lightfield, self.lightfield.reference)
 
     @cached_property
     def surfaces(self) -> Surfaces:
         def disparity(lightfield: LightField, view: View) -> Array:
-            return (self.maps if view == lightfield.reference else self._estimate(view)).most_likely
+            return (
+                self.maps if view == lightfield.reference else scene_maps(lightfield, view)
+            ).most_likely
 
         return Surfaces.covering(self.lightfield, disparity)
 
+    @cached_property
+    def dense(self) -> LightField:
+        """Views that are close enough to add up to a lens: the real ones, or else drawn ones."""
+        if not self.has_few_views:
+            return self.lightfield
+        return drawn_grid(self.lightfield, self.surfaces, _DRAWN_GRID, (self.reach[1],) * 2)
+
     def radius(self, usual: float) -> float:
         aperture = self.options.aperture
-        return full_radius(self.lightfield) * (usual if aperture is None else aperture)
+        return (
+            full_radius(self.dense) * share
+            if (share := usual if aperture is None else aperture)
+            else 0
+        )
 
     def plane(self, otherwise: Callable[[], float] | None = None) -> float:
         """The disparity that `focus` or `point` names; by default, that of the middle."""
         if self.options.focus is not None:
-            return self.options.focus
+            return self.options.focus * self.scale
         if otherwise and not self.options.point:
             return otherwise()
         return float(self.maps.most_likely[self.pixel])
@@ -148,9 +210,3 @@ class Shot:
         )
         top, left = (height - kept[0]) // 2, (width - kept[1]) // 2
         return slice(top, top + kept[0]), slice(left, left + kept[1])
-
-    def _estimate(self, view: View) -> Maps:
-        start_keras()
-        from epilf.disparity.estimators import load_estimator
-
-        return estimate(load_estimator(), self.lightfield, view)

@@ -1,5 +1,6 @@
 """The frames of each kind of video. Every camera's path ends where it began."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,7 @@ _WIGGLES = 3  # in one loop
 
 
 def orbit(shot: Shot) -> Frames:
-    """Round the largest ellipse that the grid holds; along one row, a sway."""
+    """Yields frames round the largest ellipse that the grid holds; along a long row, a sway."""
     return _along(shot, lambda turn: (-math.sin(turn), math.cos(turn)))
 
 
@@ -37,7 +38,7 @@ def wiggle(shot: Shot) -> Frames:
 def dolly(shot: Shot) -> Frames:
     """Towards the scene and back, while the plane in focus keeps its size."""
     views, focus = NewViews(shot.lightfield, shot.surfaces), shot.plane(lambda: _middle(shot))
-    farthest = _gain(shot) * (max(shot.lightfield.grid) - 1)
+    farthest = _gain(shot) * 2 * max(shot.reach)
     return _looped(shot, lambda turn: views.dollied(farthest * (1 - math.cos(turn)) / 2, focus))
 
 
@@ -45,7 +46,9 @@ def before_after(shot: Shot) -> Frames:
     """An orbit, while a line sweeps between the original and the result."""
     options = shot.options
     assert options.original is not None
-    original, _ = load_pair(options.original, options.lightfield, None, Selection())
+    original, result = load_pair(options.original, options.lightfield, None, Selection())
+    if shot.lightfield.has_own_depth():  # the result has kept the map, wherever that came from
+        original = dataclasses.replace(original, disparity=result.disparity, layout=result.layout)
     before = Shot(options.model_copy(update={"lightfield": original}))
     shot.surfaces, shot.maps = before.surfaces, before.maps
     for turn, photograph, painting in zip(_turns(shot), orbit(before), orbit(shot), strict=True):
@@ -58,9 +61,9 @@ def before_after(shot: Shot) -> Frames:
 
 def focal_stack(shot: Shot) -> Frames:
     """The focus, from far to near and back."""
-    views, radius = shot.lightfield, shot.radius(1)
+    views, radius = shot.dense, shot.radius(1)
     count = shot.options.frames
-    planes = np.linspace(*disparity_range(views), count // 2 + 1).tolist()
+    planes = np.linspace(*_range(shot), count // 2 + 1).tolist()
     there = list(
         _each(shot, lambda plane: shift_and_sum(views, views.reference, plane, radius), planes)
     )
@@ -69,18 +72,29 @@ def focal_stack(shot: Shot) -> Frames:
 
 def _along(shot: Shot, path: Callable[[float], Place]) -> Frames:
     """`path` gives a place from -1 to 1 across the grid, for each angle."""
-    views, radius = shot.lightfield, shot.radius(0)
+    radius = shot.radius(0)
+    views = shot.dense if radius else shot.lightfield
     rows, cols = ((count - 1) / 2 for count in views.grid)
+    reach = (rows, cols) if radius else shot.reach
 
     def place(turn: float) -> Place:
         down, right = path(turn)
-        return rows * (1 + _gain(shot) * down), cols * (1 + _gain(shot) * right)
+        return rows + _gain(shot) * reach[0] * down, cols + _gain(shot) * reach[1] * right
 
     if radius:
-        focus = shot.plane(lambda: sum(disparity_range(views)) / 2)
+        focus = shot.plane(lambda: sum(_range(shot)) / 2)
         return _looped(shot, lambda turn: shift_and_sum(views, place(turn), focus, radius))
     new, focus = NewViews(views, shot.surfaces), shot.plane(lambda: _middle(shot))
     return _looped(shot, lambda turn: new.at(place(turn), focus))
+
+
+def _range(shot: Shot) -> tuple[float, float]:
+    """A whole light field is refocused without a model."""
+    return (
+        shown_range(shot.maps.most_likely)
+        if shot.has_few_views
+        else disparity_range(shot.lightfield)
+    )
 
 
 def _gain(shot: Shot) -> float:

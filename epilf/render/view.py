@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_keras
 from epilf.capture.loading import LightFieldLike, load
 from epilf.capture.pairs import is_original, reading_options, record_of, short_names
 from epilf.capture.selection import Selection
+from epilf.disparity.scene import surface_disparity
 from epilf.errors import SettingError
 from epilf.io import atomic
 from epilf.io.outputs import Output, require_suffix
@@ -40,9 +40,6 @@ def view(options: Viewing) -> Path:
         raise SettingError(f"a page shows from 1 to {_MOST_LIGHT_FIELDS} light fields")
     results = list(filter(None, map(record_of, sources)))
     loaded = [_fitted(_in_step(source, results, options)) for source in sources]
-    start_keras()
-    from epilf.disparity.estimators import surface_disparity
-
     exhibits = [
         Exhibit(name, each, surface_disparity(each, each.reference))
         for name, each in zip(short_names(sources), loaded, strict=True)

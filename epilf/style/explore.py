@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import Field
 
-from epilf.backend.devices import start_keras
 from epilf.capture.loading import Reading, load_selection
+from epilf.disparity.scene import surface_disparity
 from epilf.errors import SettingError
 from epilf.geometry.resample import resize_disparity
 from epilf.io.images import Pictures, read_picture, write_image
@@ -49,9 +49,6 @@ def explore(options: Exploration) -> Path:
     whole = load_selection(options.lightfield, options)
     centre = small_centre(whole, options.size or _SIDE)
     photograph = centre.image((0, 0))
-    start_keras()
-    from epilf.disparity.estimators import surface_disparity
-
     disparity = resize_disparity(surface_disparity(whole, whole.reference), centre.size)
     # Up to the usual strength the paint is the same, and only thinner.
     optimised = sorted({max(strength, USUAL_STRENGTH) for strength in options.strengths})

@@ -17,6 +17,7 @@ from epilf.io.images import read_picture
 from epilf.io.run_record import Record
 from epilf.lightfield import LightField
 from epilf.perceptual.limits import MAX_UNTILED_PIXELS, MAX_VIEW_PIXELS, MIN_SIDE, require_paintable
+from epilf.progress import notes
 from epilf.style.overlays import read_keyframes, read_mask
 from epilf.style.settings import Request, StyleSettings
 
@@ -30,6 +31,10 @@ class Inputs:
         self.styles = list(map(read_picture, request.pictures if request.style else ()))
         self.far_style = None if request.far_style is None else read_picture(request.far_style)
         self.reader, self.disparity = Reader(source, request), None
+        if side := self.reader.side_within(MAX_VIEW_PIXELS):
+            notes.warning("%s: is painted at %d pixels a side, which is the limit", name, side)
+            self.request = request = request.model_copy(update={"size": side})
+            self.reader = self.reader.resized(side)
         if isinstance(source, LightField) and request.is_whole() and request.disparity is None:
             self.whole = source
         elif earlier and "views" in earlier.hashes and not request.preview:
@@ -38,7 +43,8 @@ class Inputs:
             self.whole = self.reader.read(disparity=request.disparity)
         if request.disparity is not None:  # it is no truth, to be saved with the result
             self.disparity = self.whole.disparity[self.whole.reference]
-            self.whole = dataclasses.replace(self.whole, disparity={})
+            if not self.whole.has_own_depth():
+                self.whole = dataclasses.replace(self.whole, disparity={})
         elif self.whole.layout.name == "rgbd" and request.model == DEFAULT:
             self.disparity = self.whole.disparity.get(self.whole.reference)
         self.lightfield = lightfield = (
@@ -89,7 +95,8 @@ class Inputs:
         """Returns the record of a run on these inputs, but for where they lie."""
         request = self.request
         return Record(
-            selection=request.selection.model_dump(mode="json"),
+            # A depth map is saved with the result, so the record needs no path to it.
+            selection=request.selection.model_dump(mode="json", exclude={"depth", "near"}),
             layout=self.layout,
             settings=request.recorded() | {"keyframe": bool(request.keyframe)},
             given=sorted(request.given(StyleSettings)),

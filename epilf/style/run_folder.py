@@ -12,10 +12,12 @@ import epilf
 from epilf.backend.devices import start_keras
 from epilf.io import atomic, layouts
 from epilf.io.digest import bytes_digest
+from epilf.io.folder import DEPTH_NAME
 from epilf.io.images import encode, read_view
 from epilf.io.levels import restored, stretched
 from epilf.io.names import view_name
 from epilf.io.outputs import Guard, digests_in
+from epilf.io.pfm import encode_pfm
 from epilf.io.run_record import RECORD_NAME, Record, read_record, write_record
 from epilf.lightfield import Array, LightField, View, reframed, to_float, to_uint8
 
@@ -70,6 +72,7 @@ class RunFolder:
         self._guard.claim_in_place_of_own(
             list(self._names.values()), map(self._names.__getitem__, kept)
         )
+        self._guard.claim(*[DEPTH_NAME] * self._lightfield.has_own_depth())
         if layout and not self._packed(layout).is_dir():
             self._guard.claim(self._packed(layout).name)
 
@@ -101,6 +104,8 @@ class RunFolder:
         ]
         description.cameras = [(order.stored(v, grid), at) for v, at in lightfield.cameras.items()]
         description.levels, description.versions = lightfield.levels, versions
+        if lightfield.has_own_depth():
+            self._pending[DEPTH_NAME] = encode_pfm(lightfield.disparity[0, 0])
         self.mark(complete=False)
 
     def add(self, view: View, image: Array) -> None:

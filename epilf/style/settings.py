@@ -132,7 +132,7 @@ class Painting(StyleSettings, OneModel, Selection, Writing):
         return word if word in ("near", "far") else None
 
     def input_files(self) -> list[object]:
-        others = self.weights, self.region, self.far_style, self.disparity
+        others = self.weights, self.region, self.far_style, self.disparity, self.depth
         return [*self.pictures, *others, *self.model_files()]
 
     def idle(self) -> Mapping[str, str]:

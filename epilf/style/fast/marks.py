@@ -15,6 +15,8 @@ _QUERIES_AT_A_TIME = 512  # so that their distances stay in the cache
 _BALANCE = 0.5
 _DETAIL_SIDE, _DETAIL_COUNT, _DETAIL_TONE = 10, 16_000, 0.15
 _DETAIL_GAIN = 0.9
+# Detail keeps its brightness and a quarter of its hue, which on other colours would be grain.
+_DETAIL_COLOURS = np.eye(3) / 4 + 1 / 4
 
 
 class PatchBank:
@@ -122,6 +124,7 @@ def enlarged(
     small = [resize(each, scaled(each.shape, 1 / factor)) for each in large]
     bank = PatchBank(small, shares, _DETAIL_SIDE, _DETAIL_COUNT, _DETAIL_TONE)
     details = [a - resize(b, a.shape[:2]) for a, b in zip(large, small, strict=True)]
+    details = [cv2.transform(each, _DETAIL_COLOURS) for each in details]
     coarse = resize(paint, scaled(size, 1 / factor))
     chosen = bank.nearest(_padded(coarse, _DETAIL_SIDE, _DETAIL_SIDE, _DETAIL_SIDE), 4, 0)
     used = np.unique(list(chosen.values()))
