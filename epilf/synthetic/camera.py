@@ -1,6 +1,6 @@
 """What a camera or a renderer does to a perfect view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class Camera:
     misalignment: float = 0  # pixels
     jpeg_quality: int | None = None
     exposure: float = 1
+    defocus: float = 0  # pixels: the most by which one view is softer than another
 
     @classmethod
     def drawn(cls, random: Generator) -> Camera:
@@ -31,7 +32,21 @@ class Camera:
         if random.random() < 0.62:
             level = log_uniform(random, *random.choice(_RENDER_NOISES, p=(0.55, 0.37, 0.08)))
             return cls(level, random.random(), exposure=min(1, log_uniform(random, 0.3, 4)))
+        return cls._real(random)
 
+    @classmethod
+    def of_a_rig(cls, random: Generator) -> Camera:
+        """Draws separate cameras, which differ in exposure, sharpness and aim."""
+        return replace(
+            cls._real(random),
+            noise=log_uniform(random, 0.4, 6),
+            unevenness=log_uniform(random, 0.003, 0.07),
+            misalignment=log_uniform(random, 0.02, 0.3),
+            defocus=random.choice((0, 0, 0.6, 1.2)),
+        )
+
+    @classmethod
+    def _real(cls, random: Generator) -> Camera:
         def sometimes(low: float, high: float) -> float:
             return log_uniform(random, low, high) if random.random() < 0.55 else 0
 
@@ -50,8 +65,8 @@ class Camera:
     def capture(self, random: Generator, light: Array) -> Array:
         """Turns linear RGB, with white at 1, into a uint8 view."""
         size = light.shape[0], light.shape[1]
-        if self.blur:
-            light = cv2.GaussianBlur(light, (0, 0), self.blur)
+        if blur := self.blur + (self.defocus and random.uniform(0, self.defocus)):
+            light = cv2.GaussianBlur(light, (0, 0), blur)
         image = 255 * self.exposure * np.sqrt(light.clip(0))
         if self.vignetting:
             y, x = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in size)

@@ -21,6 +21,10 @@ _SIDES, _MAX_GRID, _MAX_DISPARITY = (16, 2048), 64, 32
 _USUAL_LIMIT = 3.6  # the benchmark's scenes, and so EPINET, stay within this of zero
 _PADDING = 4  # pixels of canvas around a shape
 
+WIDE_STEPS = ((0, 4), (0, -4), (0, 2), (0, -2), (4, 0), (4, 4))
+_WIDE_SPANS = (2, 15)  # of disparity a step: 8 to 60 pixels at the rim
+_WIDE_KINDS = {"rooms": 0.47, "statues": 0.35, "plants": 0.08, "gaps": 0.05, "wire": 0.05}
+
 
 def varied_scene(
     seed: int | tuple[int, ...],
@@ -43,7 +47,27 @@ def training_scene(
     seed: tuple[int, ...], grid: Grid, size: Size, views: Iterable[View], kind: str | None = None
 ) -> LightField:
     """A `varied_scene` with the centre's disparity alone."""
-    whole = varied_scene(seed, grid, size, None, views, kind)
+    return _with_centre_map(varied_scene(seed, grid, size, None, views, kind))
+
+
+def wide_baseline_scene(seed: tuple[int, ...], size: Size) -> LightField:
+    """Draws a scene as a stereo camera or a small rig takes it, with the centre's disparity.
+
+    It has the views at `WIDE_STEPS` from the centre of a 9x9 grid, so that surfaces are as steep
+    as they are between the centre of a light field and its rim.
+    """
+    random = np.random.default_rng(seed)
+    half = random.uniform(*_WIDE_SPANS) / 2
+    traits = Traits.drawn(random, str(random.choice(list(_WIDE_KINDS), p=[*_WIDE_KINDS.values()])))
+    camera = Camera.of_a_rig(random) if random.random() < 0.75 else traits.camera
+    objects = traits.objects + int(random.integers(5))
+    traits = dataclasses.replace(traits, camera=camera, objects=objects)
+    views = [(4 + down, 4 + right) for down, right in ((0, 0), *WIDE_STEPS)]
+    layout = int(random.integers(2**63))
+    return _with_centre_map(scene(layout, (9, 9), size, (-half, half), traits, views))
+
+
+def _with_centre_map(whole: LightField) -> LightField:
     return dataclasses.replace(whole, disparity={whole.reference: whole.disparity[whole.reference]})
 
 

@@ -22,7 +22,9 @@ from epilf.training.datasets import (
     StoredScenes,
     SyntheticScenes,
     Validation,
+    grid_maker,
     validation_scenes,
+    wide_baseline_maker,
 )
 from epilf.training.options import SYNTHETIC
 from epilf.training.recipes import Recipe
@@ -40,13 +42,18 @@ class Data(NamedTuple):
     training: Dataset
     validation: Validation
     digest: str
+    wide_baselines: Dataset | None = None  # pairs and short rows, for the default model
 
 
 def open_data(data: PathLike, views: int, recipe: Recipe, workers: int = 0) -> Data:
+    """Returns the scenes to train and to validate on, for a grid of `views` by `views`."""
     if data == SYNTHETIC:
-        side = max(_SYNTHETIC_SIDE, recipe.crop + _ROOM_FOR_CROPS)
-        stream = SyntheticScenes(recipe.seed, views, side, recipe.pixels_a_step, workers)
-        return Data(stream, validation_scenes(views), SYNTHETIC)
+        make = grid_maker(views, max(_SYNTHETIC_SIDE, recipe.crop + _ROOM_FOR_CROPS))
+        grids = SyntheticScenes(make, recipe.seed, recipe.scenes_a_batch, workers)
+        make = wide_baseline_maker(recipe.wide_crop + _ROOM_FOR_CROPS)
+        share = recipe.wide_batch_size / recipe.batch_size
+        wide = SyntheticScenes(make, recipe.seed, share * recipe.scenes_a_batch, workers)
+        return Data(grids, validation_scenes(views), SYNTHETIC, wide)
     root = Path(data)
     sets, held = [], []
     for folders in _split(root):

@@ -18,6 +18,7 @@ from epilf.geometry.warp import parallax, warp
 from epilf.lightfield import Array, LightField
 from epilf.training.augment import Augmentation, Patch
 from epilf.training.losses import masked_mean, precise_error
+from epilf.training.turns import Mirror, mirrored_images, mirrored_order
 
 _LEAST_TEXTURE = 0.01 * 255
 _TRIES = 1000
@@ -61,6 +62,15 @@ class EpinetTask:
             return disparity, masked_mean(ops.abs(error), known)
         loss = masked_mean(precise_error(ops.abs(error)), known)
         return disparity, loss + _gradient_matching(error, known) if self.polishing else loss
+
+    def mirrored(self, batch: Tensor, mirror: Mirror) -> Tensor:
+        """Returns the batch as it would be for mirrored scenes."""
+        order = np.array(mirrored_order(stack_steps(self.views).reshape(-1, 2), mirror))
+        stacks = ops.moveaxis(batch["stacks"], -1, 2)
+        views = ops.take(ops.reshape(stacks, (-1, len(order), self.crop, self.crop)), order, 1)
+        stacks = ops.reshape(mirrored_images(views, mirror, 2), ops.shape(stacks))
+        label = mirrored_images(batch["label"], mirror, 1)
+        return {"stacks": ops.moveaxis(stacks, 2, -1), "label": label}
 
     def _patch(self, random: Generator, scene: LightField) -> Patch | None:
         spare = [(count - self.views) // 2 * (not scene.missing) for count in scene.grid]

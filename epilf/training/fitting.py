@@ -47,14 +47,19 @@ def fit(options: Training) -> list[Row]:
     model = options.model or options.register_block() or DEFAULT
     options.require_block_used([model])
     inputs, given = [init and locate(init), options.block], options.given(RecipeOptions)
-    given["freeze_sweep"] = options.freeze_sweep
     # The usual rate depends on the steps, which a resumed run may raise.
     begun = earlier_run(folder, options.overwrite)
+    # Fine-tuning favours outlines, which would spoil the first pass on plain surfaces.
+    frozen = model == DEFAULT and init is not None
     if begun and begun.spec.name == model and not options.overwrite:
         given.setdefault("learning_rate", begun.notes["binding"]["learning_rate"])
+        frozen = begun.notes["binding"].get("freeze_sweep", False)
+    given["freeze_sweep"] = frozen if options.freeze_sweep is None else options.freeze_sweep
     recipe = Recipe.parse(model, fine_tuning=init is not None, **given)
     start = None if init is None else find_checkpoint(init)
-    base = start.spec if start else Spec(input_scaling=recipe.recipe == "fast" and model != DEFAULT)
+    base = (
+        start.spec if start else Spec(input_scaling=recipe.recipe != "paper" and model != DEFAULT)
+    )
     length = stack_length(options.views) if options.views else base.views
     filters = base.filters if options.filters is None else options.filters
     spec = Spec(model, length, filters, base.input_scaling, base.revision)
@@ -68,7 +73,8 @@ def fit(options: Training) -> list[Row]:
     with lock.held(folder):
         earlier = resumable(folder, binding, inputs, options.overwrite)
         spec = earlier.spec if earlier else spec  # which may be of an earlier revision
-        trainer = Trainer(spec, recipe, scenes.training, spec.precision(options.precision), workers)
+        precision = spec.precision(options.precision)
+        trainer = Trainer(spec, recipe, scenes.training, precision, workers, scenes.wide_baselines)
         random = np.random.default_rng(recipe.seed)
         if earlier:
             trainer.restore(earlier.arrays, f"{folder / LATEST_NAME}: is damaged")
@@ -102,22 +108,28 @@ def _run(
     def save_latest() -> None:
         write_checkpoint(folder / LATEST_NAME, record._replace(arrays=trainer.state()))
 
+    def check(row: Row) -> None:
+        row |= validate(estimator, scenes)
+        for name, value in row.items():
+            logs.add_scalar(name, value, trainer.step)
+        logs.flush()
+        is_best = all(row[TYPICAL] < before.get(TYPICAL, math.inf) for before in history)
+        seconds = round(time.monotonic() - started, 1)
+        history.append({"step": trainer.step, "seconds": seconds, **row})
+        if is_best:
+            weights = values_of(named_weights(trainer.network))
+            write_checkpoint(folder / BEST_NAME, record._replace(arrays=weights))
+        save_latest()
+        atomic.write_json(folder / HISTORY_NAME, history)
+
     save_latest()  # first, so that the folder is known for a run's whenever this is killed
     logs = Writer(str(folder / LOGS_NAME))
+    if recipe.fine_tuning and not history:
+        check({})  # so that the best checkpoint is never worse than the one it started from
     with progress_bar("Training", max(1, recipe.steps - trainer.step), shown) as advance:
         while trainer.step < recipe.steps:
             until = min(recipe.steps, trainer.step + recipe.validate_every)
             row = {"learning_rate": trainer.learning_rate, "loss": trainer.fit(until, advance)}
-            row |= validate(estimator, scenes)
-            for name, value in row.items():
-                logs.add_scalar(name, value, until)
-            logs.flush()
-            is_best = all(row[TYPICAL] < before.get(TYPICAL, math.inf) for before in history)
-            history.append({"step": until, "seconds": round(time.monotonic() - started, 1), **row})
-            if is_best:
-                weights = values_of(named_weights(trainer.network))
-                write_checkpoint(folder / BEST_NAME, record._replace(arrays=weights))
-            save_latest()
-            atomic.write_json(folder / HISTORY_NAME, history)
+            check(row)
             log.info("Step %d: loss %.4f, validation error %.4f", until, row["loss"], row[TYPICAL])
     logs.close()

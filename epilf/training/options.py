@@ -19,7 +19,9 @@ _MOST = 2**32 - 1
 class RecipeOptions(Options):
     """Those that are not given come from the recipe."""
 
-    recipe: Literal["fast", "paper"] = Field(default="fast", description="paper is an EPINET's")
+    recipe: Literal["fast", "long", "paper"] = Field(
+        default="fast", description="fast suits a CPU and long a GPU; paper is an EPINET's"
+    )
     steps: int | None = Field(
         default=None, ge=1, le=_MOST, description="in all; raise it to go on with a finished run"
     )
@@ -66,8 +68,9 @@ class Training(Size, RecipeOptions, Hardware, OwnBlock, Writing, Showing):
         default=SYNTHETIC, kw_only=False, description="synthetic, or a folder of scenes"
     )
     init: File | None = Field(default=None, description="a preset or a checkpoint to fine-tune")
-    freeze_sweep: bool = Field(
-        default=False, description="keep the default model's first pass as --init has it"
+    freeze_sweep: bool | None = Field(
+        default=None,
+        description="keep the default model's first pass as --init has it (default: yes)",
     )
 
     def idle(self) -> Mapping[str, str]:

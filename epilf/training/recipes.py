@@ -15,12 +15,19 @@ from epilf.errors import SettingError
 from epilf.training.epinet_task import EpinetTask
 from epilf.training.optimizer import ConvMuon
 from epilf.training.sweep_task import SweepTask
+from epilf.training.turns import TURNS
 
 Task = EpinetTask | SweepTask
 
 _PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
 _FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
 _FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
+# For a GPU. The default model's is how its shipped weights were made.
+_LONG_EPINET = {"steps": 4_000, "batch_size": 32, "crop": 56, "learning_rate": 3e-3}
+_LONG_DEFAULT = {"steps": 30_000, "batch_size": 32, "crop": 96, "learning_rate": 2e-3}
+_CROPS_A_SCENE = 4  # in the long recipe. Fewer would leave a GPU waiting for new scenes
+_PIXELS_A_SCENE = 100_000  # in the others, where drawing scenes takes cores from training
+_CROPS_A_WIDE_CROP, _WIDE_CROP_SCALE = 4, 5 / 3
 # Steps. High rates slowly kill the channels of an EPINET's last blocks.
 _LONGEST_AT_FULL_RATE = 1200
 _FINE_TUNING_SHARE = 0.1  # of the rate
@@ -47,10 +54,14 @@ class Recipe:
         recipe = recipe or "fast"
         if (recipe, model) == ("paper", DEFAULT):
             raise SettingError("--recipe is 'paper', which is an EPINET's")
-        fast = _FAST_DEFAULT if model == DEFAULT else _FAST_EPINET
-        defaults = _PAPER | {"validate_every": 1000} if recipe == "paper" else fast
+        defaults = {
+            "paper": _PAPER | {"validate_every": 1000},
+            "fast": _FAST_DEFAULT if model == DEFAULT else _FAST_EPINET,
+            "long": (_LONG_DEFAULT if model == DEFAULT else _LONG_EPINET)
+            | {"validate_every": 5000},
+        }[recipe]
         values: dict[str, Any] = {"validate_every": 200} | defaults | given
-        if recipe == "fast" and "learning_rate" not in given:
+        if recipe != "paper" and "learning_rate" not in given:
             length = 1 if model == DEFAULT else max(1, values["steps"] / _LONGEST_AT_FULL_RATE)
             share = (_FINE_TUNING_SHARE if fine_tuning else 1) / math.sqrt(length)
             values["learning_rate"] = float(f"{share * values['learning_rate']:.2g}")
@@ -67,6 +78,28 @@ class Recipe:
         return self.batch_size * self.crop**2
 
     @property
+    def turns(self) -> int:
+        """The number of times that each batch is shown, each time turned another way."""
+        return TURNS if self.recipe == "long" else 1
+
+    @property
+    def scenes_a_batch(self) -> float:
+        """The number of new procedural scenes that are drawn for each batch."""
+        if self.recipe == "long":
+            return self.batch_size / _CROPS_A_SCENE
+        return min(1, self.pixels_a_step / _PIXELS_A_SCENE)
+
+    @property
+    def wide_batch_size(self) -> int:
+        """The number of crops of pairs and short rows that the default model also sees a step."""
+        return self.batch_size // _CROPS_A_WIDE_CROP
+
+    @property
+    def wide_crop(self) -> int:
+        """Their side in pixels. It is longer, to hold what wide occlusions hide."""
+        return round(self.crop * _WIDE_CROP_SCALE / SIZE_MULTIPLE) * SIZE_MULTIPLE
+
+    @property
     def binding(self) -> dict[str, object]:
         """What a resumed run must keep. It may go on for more steps."""
         free = ("steps", "validate_every", "fine_tuning")  # the last follows from --init
@@ -75,7 +108,7 @@ class Recipe:
     def task(self, spec: Spec) -> Task:
         if spec.name == DEFAULT:
             return SweepTask(self.crop)
-        fast = self.recipe == "fast"
+        fast = self.recipe != "paper"
         return EpinetTask(spec.views, self.crop, not fast, fast and self.fine_tuning)
 
     def optimizer(self) -> keras.optimizers.Optimizer:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import keras
 import numpy as np
@@ -11,47 +11,34 @@ import numpy as np
 from epilf.backend.framework import Tensor
 from epilf.backend.layers import compute_in
 from epilf.disparity.checkpoint import assign, named_weights, values_of
+from epilf.disparity.options import DEFAULT
 from epilf.disparity.spec import Spec
 from epilf.errors import DivergedError, SettingError
 from epilf.lightfield import Array
 from epilf.progress import Advance
+from epilf.training.batches import TURN, Batches, Source
 from epilf.training.datasets import Dataset
-from epilf.training.recipes import Recipe, Task
+from epilf.training.recipes import Recipe
+from epilf.training.sweep_task import WideBaselineTask
+from epilf.training.turns import turned
 
-Batch = dict[str, Array]
-
-_MOST_THREADS = 4  # more would wait for the interpreter
-
-
-def draw_batch(task: Task, recipe: Recipe, scenes: Dataset, step: int) -> Batch:
-    """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
-    random = np.random.default_rng((recipe.seed, step))
-    draw = functools.partial(scenes.draw, random, step)
-    examples = [task.example(random, draw) for _ in range(recipe.batch_size)]
-    return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
-
-
-class _Batches(keras.utils.PyDataset):
-    def __init__(self, make: Callable[[int], Batch], steps: range, workers: int) -> None:
-        super().__init__(workers=min(1 + workers, _MOST_THREADS))
-        self._make, self._steps = make, steps
-
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def __getitem__(self, index: int) -> tuple[Batch]:
-        return (self._make(self._steps[index]),)
+_WIDE_WEIGHT = 0.45  # of the loss on pairs and short rows, where that on grids has 1
 
 
 class _Objective(keras.Model):
-    def __init__(self, network: keras.Model, task: Task) -> None:
+    def __init__(self, network: keras.Model, sources: Mapping[str, Source]) -> None:
         super().__init__(name="objective")
-        self.network, self._task = network, task
+        self.network = network
+        self._tasks = {name: (each.task, each.weight) for name, each in sources.items()}
         self.built = True
 
-    def call(self, batch: Tensor, training: bool = False) -> Tensor:
-        disparity, loss = self._task.run(self.network, batch, training)
-        self.add_loss(loss)
+    def call(self, batches: Tensor, training: bool = False) -> Tensor:
+        for name, (task, weight) in self._tasks.items():
+            batch = batches[name]
+            if TURN in batches:
+                batch = turned(batch, batches[TURN][0], task.mirrored)
+            disparity, loss = task.run(self.network, batch, training)
+            self.add_loss(weight * loss)
         return disparity
 
 
@@ -63,9 +50,15 @@ class Trainer:
         scenes: Dataset,
         precision: str = "float32",
         workers: int = 0,
+        wide_baselines: Dataset | None = None,
     ) -> None:
-        """With `workers`, threads cut several batches at once."""
+        """Builds an untrained network. With `workers`, threads cut several batches at once."""
         scope, replicas = _devices()
+        sources = {"grids": Source(recipe.task(spec), scenes, recipe.batch_size)}
+        if wide_baselines and spec.name == DEFAULT and recipe.wide_batch_size:
+            count = math.ceil(recipe.wide_batch_size / replicas) * replicas
+            task = WideBaselineTask(recipe.wide_crop)
+            sources["wide"] = Source(task, wide_baselines, count, _WIDE_WEIGHT)
         if recipe.batch_size % replicas:
             raise SettingError(f"--batch_size must be a multiple of the {replicas} devices")
         keras.utils.set_random_seed(recipe.seed)
@@ -74,12 +67,11 @@ class Trainer:
             compute_in(self.network, precision, spec.exact_layers)
             if recipe.freeze_sweep:
                 self.network.freeze_sweep()
-            self._objective = _Objective(self.network, recipe.task(spec))
+            self._objective = _Objective(self.network, sources)
             self._optimizer = recipe.optimizer()
             self._optimizer.build(self.network.trainable_weights)
             self._objective.compile(self._optimizer)
-        self._batch = functools.partial(draw_batch, recipe.task(spec), recipe, scenes)
-        self._workers = workers
+        self._batches = functools.partial(Batches, sources, recipe, workers)
 
     @property
     def step(self) -> int:
@@ -101,7 +93,7 @@ class Trainer:
         callbacks = [
             keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: advance(1))
         ]
-        batches = _Batches(self._batch, range(self.step, until), self._workers)
+        batches = self._batches(range(self.step, until))
         history = self._objective.fit(batches, shuffle=False, verbose=0, callbacks=callbacks)
         loss = float(history.history["loss"][0])
         if not (math.isfinite(loss) and all(np.isfinite(a).all() for a in self.state().values())):

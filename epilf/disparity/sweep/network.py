@@ -35,8 +35,11 @@ PIXELS_PER_UNIT = 4
 LEVEL_GAP = 0.5  # units
 SIZE_MULTIPLE = 16
 OVERSHOOT = 1.0  # units beyond the end levels that the views are sampled at
-# The first has no rivals, unbounded corrections, and one conv at full size in a pass, not two.
-REVISIONS = (1, 2)
+# For each revision, the channels of the sweep's hourglass and of those at full size. The first
+# has no rivals, unbounded corrections, and one conv at full size in a pass, not two.
+_NARROW = (16, 32, 48, 48), (32, 48, 64, 64)
+_WIDTHS = {1: _NARROW, 2: _NARROW, 3: ((16, 32, 64, 80), (32, 48, 80, 96))}
+REVISIONS = tuple(_WIDTHS)
 
 _PROPAGATION_GAPS = (8, 4, 2, 1)
 _ONE_SURFACE = 0.6  # levels
@@ -55,21 +58,22 @@ class SweepNet(keras.Model):
     def __init__(self, revision: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self._revised = revision > 1
+        sweep_widths, widths = _WIDTHS[revision]
         self._layout = layers.Dense(32, kernel_initializer=normal(1), name="layout")
         self._sweep_guide = halving(32, "sweep_guide")
         self._sweep_in = Blend(32, 2, 0.4, name="sweep_in")
         self._sweep_narrow = pointwise(16, "sweep_narrow")
         self._sweep_mixer = LevelMixer(16, name="sweep_mixer")
-        self._sweep_body = Hourglass((16, 32, 48, 48), True, name="sweep_body")
+        self._sweep_body = Hourglass(sweep_widths, True, name="sweep_body")
         self._sweep_last, self._sweep_out = conv(16, "sweep_last"), pointwise(3, "sweep_out", 0.3)
         self._choose_in = Blend(32, 5, name="choose_in")
         self._choose_first = conv(32, "choose_first") if self._revised else layers.Identity()
-        self._choose_body = Hourglass((32, 48, 64, 64), False, name="choose_body")
+        self._choose_body = Hourglass(widths, False, name="choose_body")
         self._choose_last = conv(24, "choose_last")
         self._choose_out = pointwise(3, "choose_out", 0.1)
         self._polish_in = Blend(32, 6, name="polish_in")
         self._polish_first = conv(32, "polish_first") if self._revised else layers.Identity()
-        self._polish_body = Hourglass((32, 48, 64, 64), False, name="polish_body")
+        self._polish_body = Hourglass(widths, False, name="polish_body")
         self._polish_last = conv(16, "polish_last")
         self._polish_out = pointwise(3 + 2 * len(_PROPAGATION_GAPS), "polish_out", 0.1)
         self.build(None)
