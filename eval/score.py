@@ -2,6 +2,7 @@
 
 epilf score MAP.pfm SCENE --json
 epilf score ours.pfm theirs.pfm benchmark/training/cotton --figure=errors.png
+epilf score maps/ benchmark/ --table=scores.tex
 epilf score benchmark/ --model=epinet,epinet_d
 epilf score benchmark/ --model=default --submission=default.zip
 """
@@ -10,11 +11,13 @@ import sys
 
 from epilf.commands.printing import print_table, report
 from epilf.commands.script import Script
-from epilf.metrics.score import Rows, Scoring, score
+from epilf.metrics.score import Rows, Scoring, is_folder_of_maps, score
 
 
 def summary(rows: Rows, options: Scoring) -> object:
-    return next(iter(rows.values())) if len(options.maps) == 1 else rows
+    """Returns the scores of a single map by themselves, and any others by name."""
+    is_one = len(options.maps) == 1 and not is_folder_of_maps(options)
+    return next(iter(rows.values())) if is_one else rows
 
 
 def show(scores: Rows) -> None:

@@ -77,9 +77,9 @@ class Screen:
         part = screen[box["y"] :, box["x"] :, ::-1][: box["height"], : box["width"]]
         return cv2.resize(part, size[::-1], interpolation=cv2.INTER_AREA).astype(np.float32)
 
-    def press(self, *path, kind="mouse", button=0):
+    def press(self, *path, kind="mouse", button=0, panel=0):
         """Down at the first (x, y) and up at the last; each is from 0 to 1 across a picture."""
-        box = self.all(".view")[0].rect
+        box = self.all(".view")[panel].rect
         actions = ActionBuilder(self.driver, PointerInput(kind, kind), duration=0)
         for number, (x, y) in enumerate(path):
             actions.pointer_action.move_to_location(

@@ -16,15 +16,15 @@ NAMES = [
 ]
 
 
-def card_before_a_wall():
+def card_before_a_wall(cols=5):
     random = np.random.default_rng(0)
     wall, face = (
         cv2.GaussianBlur(random.uniform(0, 255, SIZE), (0, 0), 1)[..., None] for _ in "ab"
     )
-    views, disparity = np.empty((5, 5, *SIZE, 3), np.uint8), np.full(SIZE, FAR, np.float32)
+    views, disparity = np.empty((5, cols, *SIZE, 3), np.uint8), np.full(SIZE, FAR, np.float32)
     disparity[40:80, 60:100] = NEAR
-    for row, col in np.ndindex(5, 5):
-        step = np.array([2 - row, 2 - col])
+    for row, col in np.ndindex(5, cols):
+        step = np.array([2 - row, cols // 2 - col])
         near, front = (np.roll(each, NEAR * step, (0, 1)) for each in (disparity == NEAR, face))
         views[row, col] = np.where(near[..., None], front, np.roll(wall, FAR * step, (0, 1)))
     return views, disparity
@@ -123,16 +123,71 @@ def test_other_gestures_keep_their_usual_meaning(screen):
     assert likeness(picture, before, CARD) > 0.9 > 0.6 > likeness(picture, before, WALL)
 
 
-def test_the_wipe_shows_both_and_can_be_saved(screen, folder):
+def saved(screen, folder, name):
+    path = folder / screen.driver.name.replace("chrome", "chromium") / name
+    read = wait_for(lambda: path.exists() and path.stat().st_size and [cv2.imread(str(path))], 30)
+    return read[0][..., ::-1]
+
+
+def test_each_panel_saves_its_own_picture_under_its_own_name(driver, folder):
+    screen = browsers.Screen(driver, folder / "4.html")
+    for panel, sign in ((1, -1), (2, 1)):
+        screen.all(".save")[panel].click()
+        assert sign * likeness(saved(screen, folder, f"{NAMES[panel]}.png"), VIEWS[2, 2]) > 0.9
+
+
+def test_the_wipes_handle_moves_the_line_and_a_drag_elsewhere_looks_around(screen):
     screen.click("#wipe")
-    screen.click("#save")
-    (path,) = wait_for(
-        lambda: list((folder / screen.driver.name.replace("chrome", "chromium")).glob("*.png")), 30
-    )
-    saved = wait_for(lambda: [image for image in [cv2.imread(str(path))] if image is not None], 30)
-    for picture in (screen.picture(SIZE, 1), saved[0][..., ::-1]):
-        assert likeness(picture, VIEWS[2, 2], np.s_[:, :75]) > 0.9
-        assert likeness(picture, VIEWS[2, 2], np.s_[:, 85:]) < -0.9
+    screen.settle()
+    screen.press((0.5, 0.2), (0.4, 0.2), (0.2, 0.3), panel=1)
+    picture = screen.picture(SIZE, 1)
+    assert likeness(picture, VIEWS[2, 2], np.s_[:, :28]) > 0.9
+    assert likeness(picture, VIEWS[2, 2], np.s_[:, 38:]) < -0.9
+    screen.press((0.3, 0.5), (0.5, 0.5), (0.95, 0.5), panel=1)
+    picture = screen.picture(SIZE, 1)
+    assert likeness(picture, from_corner(2, 0), np.s_[:, 4:28]) > 0.9
+    assert likeness(picture, from_corner(2, 0), np.s_[:, 38:150]) < -0.9
+
+
+def test_a_control_in_focus_has_the_keys_until_escape(screen):
+    before = screen.picture(SIZE)
+    for control in ("#fullscreen", "#epis", ".save"):
+        screen.all(control)[0].send_keys(Keys.LEFT * 8)
+    screen.all("#aperture")[0].send_keys(Keys.LEFT * 8 + Keys.ENTER)
+    assert likeness(screen.picture(SIZE), before) > 0.99
+    screen.driver.switch_to.active_element.send_keys(Keys.ESCAPE)
+    screen.driver.switch_to.active_element.send_keys(Keys.LEFT * 8)
+    assert likeness(screen.picture(SIZE), from_corner(2, 0), WALL) > 0.9
+
+
+def test_a_wide_row_focuses_softly_and_stays_in_its_frame(driver, folder):
+    row = card_before_a_wall(cols=25)[0][2:3]
+    exhibit = Exhibit("row", epilf.LightField(row, np.ones((1, 25), bool)), DISPARITY)
+    (folder / "row.html").write_text(page([exhibit]), encoding="utf-8")
+    screen = browsers.Screen(driver, folder / "row.html")
+
+    def slopes(picture, part):
+        return np.array([np.abs(np.diff(picture[part], axis=axis)).mean() for axis in (0, 1)])
+
+    for spot, sharp, soft in (((0.5, 0.5), CARD, WALL), ((0.85, 0.5), WALL, CARD)):
+        screen.press(spot)
+        picture = screen.picture(SIZE)
+        assert likeness(picture, row[0, 12], sharp) > 0.9
+        assert (slopes(picture, soft) < 0.4 * slopes(picture, sharp)).all()  # down, as across
+    screen.press((0.5, 0.5))
+    screen.press((0.1, 0.5), (0.3, 0.5), (0.95, 0.5))
+    assert screen.picture(SIZE)[:, 1:-1].mean((0, 2)).min() > 90  # no bare strip
+
+
+def test_a_damaged_rim_view_is_not_offered(driver, folder):
+    views = VIEWS.copy()
+    views[2, 0, ::5, ::5] = 0
+    epilf.view(epilf.LightField(views, np.ones((5, 5), bool)), folder / "rim.html", overwrite=True)
+    screen = browsers.Screen(driver, folder / "rim.html")
+    screen.type(Keys.LEFT * 8)
+    picture = screen.picture(SIZE)
+    assert likeness(picture, VIEWS[2, 2], WALL) < 0.6
+    assert picture.min() > 30
 
 
 def test_full_screen(screen):

@@ -3,6 +3,11 @@
 Its serving_default takes `views`, uint8 (batch, 9, 9, height, width, 3), and gives `disparity`.
 
     epilf export --model=default --output=saved
+
+An EPINET can also be written for ONNX Runtime or for LiteRT:
+
+    epilf export --model=epinet_d --output=epinet_d.onnx
+    epilf export --model=epinet_d --output=epinet_d.tflite
 """
 
 import sys

@@ -26,7 +26,10 @@ COMMANDS = {
     "train": ("train.fit", "train a disparity model"),
     "contest": ("train.contest", "train the five EPINETs alike, and compare them"),
     "flops": ("train.flops", "count each model's parameters and work"),
-    "export": ("train.export", "write a disparity model as a SavedModel"),
+    "export": (
+        "train.export",
+        "write a disparity model as a SavedModel, or for ONNX Runtime or LiteRT",
+    ),
     "bench": ("eval.bench", "time each job beside its baseline"),
 }
 

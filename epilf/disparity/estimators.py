@@ -18,6 +18,7 @@ from epilf.disparity.options import DEFAULT, ModelLike, OneModel
 from epilf.disparity.presets import find_checkpoint, locate
 from epilf.disparity.spec import names
 from epilf.disparity.sweep.estimator import SweepEstimator
+from epilf.disparity.sweep.fine import FineEstimator
 from epilf.disparity.sweep.network import SweepNet
 from epilf.errors import SettingError
 from epilf.lightfield import LightField, View
@@ -31,6 +32,15 @@ def chosen_estimator(options: OneModel, precision: Precision = "auto") -> Estima
     options.require_block_used([estimator.name])
     require_precision([estimator], precision)
     return estimator
+
+
+def at_quality(estimator: Estimator, quality: str) -> Estimator:
+    """Returns the estimator as it is for `standard`, and its slower, better form for `fine`."""
+    if quality == "standard":
+        return estimator
+    if not isinstance(estimator, SweepEstimator):
+        raise SettingError(f"--quality=fine is for the default model, and not {estimator.name}")
+    return FineEstimator(estimator)
 
 
 def require_precision(estimators: Iterable[Estimator], precision: Precision) -> None:

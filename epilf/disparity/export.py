@@ -20,7 +20,7 @@ class Export(OneModel, Writing):
     output: File = Field(
         default="saved",
         kw_only=False,
-        description="a folder, or a .safetensors file for float16 weights alone",
+        description="a folder for a SavedModel, FILE.onnx, FILE.tflite, or FILE.safetensors",
     )
     views: ModelGrid = Field(
         default=(9, 9), kw_only=False, description="RxC: the grid that it will take"
@@ -35,22 +35,31 @@ class Export(OneModel, Writing):
 
 @job(Export)
 def export(options: Export) -> Path:
-    """Writes a SavedModel from `views`, uint8 `(batch, rows, cols, H, W, 3)`, to `disparity`."""
-    model, path, is_folder = options.model, Path(options.output), not options.is_weights_only()
+    """Writes a disparity model for another program to run, and returns its path.
+
+    A folder gets a SavedModel from `views`, uint8 `(batch, rows, cols, height, width, 3)`, to
+    `disparity`, `(batch, height, width)`. An EPINET can also be an `.onnx` or a `.tflite` file
+    with the same input and output. A `.safetensors` file gets the weights alone, in float16.
+    """
+    model, path = options.model, Path(options.output)
+    suffix = path.suffix.lower()
+    is_folder = suffix not in (".safetensors", ".onnx", ".tflite")
     output = Output(path, options, options.model_files(), is_folder)
     start_keras()
-    if is_folder:
-        require_tensorflow("A SavedModel")
+    if not options.is_weights_only():
+        require_tensorflow("Exporting")
     from epilf.disparity.checkpoint import write_checkpoint
     from epilf.disparity.estimators import chosen_estimator
     from epilf.disparity.presets import find_checkpoint
 
     estimator = chosen_estimator(options, "float32")
     with output.draft() as draft:
-        if is_folder:
+        if not options.is_weights_only():
+            from epilf.disparity.portable import write_litert, write_onnx
             from epilf.disparity.saved_model import write_saved_model
 
-            write_saved_model(estimator, options.views, draft)
+            write = {".onnx": write_onnx, ".tflite": write_litert}.get(suffix, write_saved_model)
+            write(estimator, options.views, draft)
         elif isinstance(model, str | os.PathLike):
             write_checkpoint(draft, find_checkpoint(model).halved(model))
         else:

@@ -12,7 +12,7 @@ from epilf.backend.devices import start_keras
 from epilf.capture.loading import Reader, Reading, describe
 from epilf.capture.rgbd import no_depth
 from epilf.disparity.estimator import Maps
-from epilf.disparity.options import DEFAULT, Model, ModelPrecision, OneModel
+from epilf.disparity.options import DEFAULT, MapQuality, Model, ModelPrecision, OneModel
 from epilf.disparity.scene import scene_maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.uneven import estimate
@@ -34,7 +34,7 @@ _ViewOrAll = Annotated[
 ]
 
 
-class Estimation(OneModel, ModelPrecision, Reading, Showing):
+class Estimation(OneModel, MapQuality, ModelPrecision, Reading, Showing):
     model: Model = Field(
         default=DEFAULT, kw_only=False, description=OneModel.model_fields["model"].description
     )
@@ -136,9 +136,9 @@ def _estimates(
         yield (0, 0), scene_maps(lightfield, (0, 0))
         return
     start_keras()
-    from epilf.disparity.estimators import chosen_estimator
+    from epilf.disparity.estimators import at_quality, chosen_estimator
 
-    estimator = chosen_estimator(options, options.precision)
+    estimator = at_quality(chosen_estimator(options, options.precision), options.quality)
     with progress_bar("Estimating", len(views), options.progress and len(views) > 1) as advance:
         for view in views:
             estimator.require_suitable(lightfield, view, describe(options.lightfield))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Annotated, Protocol, runtime_checkable
+from typing import Annotated, Literal, Protocol, runtime_checkable
 
 from pydantic import BeforeValidator, Field
 
@@ -63,6 +63,14 @@ class OneModel(OwnBlock):
 
 class ModelPrecision(Options):
     precision: Precision = Field(default="auto", description="of the network; auto is the quicker")
+
+
+class MapQuality(Options):
+    """How much time the default model spends on a map."""
+
+    quality: Literal["standard", "fine"] = Field(
+        default="standard", description="fine takes ten times as long, for a better map"
+    )
 
 
 def stack_length(grid: tuple[int, int]) -> int:

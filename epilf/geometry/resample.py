@@ -7,6 +7,9 @@ from epilf.lightfield import Array
 
 Size = tuple[int, int]  # (height, width)
 
+_OUTLINE_JUMP = 1.5  # of disparity within three pixels; less is a slope
+_GUIDE_NOISE = 6  # grey levels; a fainter edge does not move an outline
+
 
 def scaled(size: tuple[int, ...], factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
@@ -51,3 +54,35 @@ def guided_filter(guide: Array, image: Array, radius: int, epsilon: float) -> Ar
     variance = mean(guide * guide) - guide_mean * guide_mean
     slope = (mean(guide * image) - guide_mean * image_mean) / (variance + epsilon)
     return mean(slope) * guide + mean(image_mean - slope * guide_mean)
+
+
+def enlarged_maps(maps: Array, guide: Array, factor: int) -> Array:
+    """Returns disparities of shrunk views, at the size and in the pixels of `guide`.
+
+    Slopes are interpolated. At an outline, each pixel takes one of the two surfaces, as the grey
+    picture `guide` suggests.
+
+    Args:
+        maps: `(count, height, width)`. The first says where the outlines are.
+        guide: `(height, width)`, of which each `factor` pixels a side became one of the maps'.
+        factor: by which the views were shrunk; what was left over at their ends was dropped.
+    """
+    if factor == 1:
+        return maps
+
+    def enlarged(image: Array, in_steps: bool = False) -> Array:
+        method = cv2.INTER_NEAREST if in_steps else cv2.INTER_LINEAR
+        whole = cv2.resize(image * factor, None, fx=factor, fy=factor, interpolation=method)
+        below, beside = np.subtract(guide.shape, whole.shape).tolist()
+        return cv2.copyMakeBorder(whole, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+
+    full, window, is_near = np.empty((len(maps), *guide.shape), np.float32), np.ones((3, 3)), None
+    for result, small in zip(full, maps, strict=True):
+        result[:] = enlarged(small)
+        far, near = (enlarged(each(small, window), True) for each in (cv2.erode, cv2.dilate))
+        if is_near is None:
+            is_outline = near - far > _OUTLINE_JUMP * factor
+            nearness = np.where(is_outline, (result - far) / (near - far + 1e-6), np.float32(0.5))
+            is_near = guided_filter(guide, nearness, factor, _GUIDE_NOISE**2) > 0.5
+        np.copyto(result, np.where(is_near, near, far), where=is_outline)
+    return full

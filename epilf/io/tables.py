@@ -1,4 +1,4 @@
-"""CSV files, as spreadsheets save them and as they can safely open them."""
+"""Tables: CSV as spreadsheets save it and as they can safely open it, and LaTeX."""
 
 import csv
 import io
@@ -12,6 +12,12 @@ from epilf.errors import InputError
 _MAX_BYTES = 20_000_000
 _DELIMITERS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+_LATEX_ESCAPES = str.maketrans(
+    {mark: f"\\{mark}" for mark in "#$%&_{}"}
+    | {mark: f"\\symbol{{{ord(mark)}}}" for mark in "\\^~"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "\n": " "}
+)
 
 
 class Table(NamedTuple):
@@ -61,3 +67,18 @@ def encode_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -
     writer.writerow(columns)
     writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().encode(errors="replace")
+
+
+def encode_latex(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
+    """Returns a LaTeX `tabular` that needs no package. Text in it stays text."""
+
+    def line(cells: Iterable[object]) -> str:
+        shown = (
+            "--" if c is None else f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells
+        )
+        return " & ".join(cell.translate(_LATEX_ESCAPES) for cell in shown) + r" \\"
+
+    body = [line(map(row.get, columns)) for row in rows]
+    start, rule = rf"\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}", r"\hline"
+    lines = [start, rule, line(columns), rule, *body, rule, r"\end{tabular}", ""]
+    return "\n".join(lines).encode(errors="replace")

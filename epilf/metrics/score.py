@@ -11,15 +11,18 @@ from pydantic import Field
 from epilf.backend.devices import start_keras
 from epilf.capture.loading import load_selection
 from epilf.capture.selection import Selection, centred
-from epilf.disparity.options import ModelPrecision, OwnBlock
+from epilf.disparity.options import MapQuality, ModelPrecision, OwnBlock
 from epilf.disparity.profiling import Profiling, costs
 from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
 from epilf.io import benchmark
+from epilf.io.atomic import write_bytes
 from epilf.io.outputs import Output, require_suffix
 from epilf.io.pfm import read_pfm
+from epilf.io.tables import encode_latex, encode_table
 from epilf.lightfield import Array
 from epilf.metrics.benchmark import THRESHOLDS, Scores
+from epilf.metrics.map_names import maps_by_scene
 from epilf.metrics.toolkit import SceneTruth, counts_towards_means
 from epilf.options import File, Showing, Writing, job, separated
 from epilf.progress import progress_bar
@@ -27,11 +30,16 @@ from epilf.progress import progress_bar
 Rows = dict[str, dict[str, object]]
 
 _WARM_UP_SIDE = 64
+_MEAN = "mean"
 
 
-class Scoring(OwnBlock, ModelPrecision, Selection, Writing, Showing):
-    maps: tuple[File, ...] = Field(default=(), description="PFM maps of the scene's centre view")
-    scene: File = Field(description="a scene with true disparity; for models, a folder of them")
+class Scoring(OwnBlock, MapQuality, ModelPrecision, Selection, Writing, Showing):
+    maps: tuple[File, ...] = Field(
+        default=(), description="PFM maps of the scene's centre view, or a folder of <scene>.pfm"
+    )
+    scene: File = Field(
+        description="a scene with true disparity; for models or a folder of maps, a folder of them"
+    )
     model: Annotated[tuple[File, ...], separated()] = Field(
         default=(), description="models to run on every scene under SCENE, or all"
     )
@@ -42,10 +50,13 @@ class Scoring(OwnBlock, ModelPrecision, Selection, Writing, Showing):
         default=None, description="a zip of one model's maps, for the benchmark's site"
     )
 
+    table: File | None = Field(default=None, description="a .csv or .tex file of the scores")
+
     def idle(self) -> Mapping[str, str]:
         for_models = (
             "block",
             "precision",
+            "quality",
             "views",
             "grid",
             "flip",
@@ -55,7 +66,8 @@ class Scoring(OwnBlock, ModelPrecision, Selection, Writing, Showing):
             "submission",
         )
         idle = {} if self.model else dict.fromkeys(for_models, "without --model")
-        return idle | ({} if self.figure or self.submission else {"overwrite": "without an output"})
+        has_output = self.figure or self.submission or self.table
+        return idle | ({} if has_output else {"overwrite": "without an output"})
 
 
 class Result(NamedTuple):
@@ -65,35 +77,80 @@ class Result(NamedTuple):
 
 @job(Scoring)
 def score(options: Scoring) -> Rows:
-    """Each map's scores; or each model's cost and mean scores, with each scene's under `scenes`."""
+    """Scores disparity maps or models against the truth, as the 4D Light Field Benchmark does.
+
+    For maps of one scene it returns each map's scores. For a folder of maps it returns each
+    scene's, and their `mean`. For models it returns each one's cost and mean scores, with each
+    scene's under `scenes`.
+    """
     if bool(options.maps) == bool(options.model):
         raise SettingError("give either a MAP.pfm before the SCENE, or --model; see --help")
-    return _score_maps(options) if options.maps else _score_models(options)
+    if not options.maps:
+        return _score_models(options)
+    return _score_folder(options) if is_folder_of_maps(options) else _score_maps(options)
+
+
+def is_folder_of_maps(options: Scoring) -> bool:
+    """Returns whether the maps are one folder, with a map for each of several scenes."""
+    return len(options.maps) == 1 and Path(options.maps[0]).is_dir()
 
 
 def _score_maps(options: Scoring) -> Rows:
     scene = Path(options.scene)
-    figure, _ = _outputs(options, [*options.maps, scene, scene.parent])
-    truth, results = SceneTruth(scene, options), {}
-    for name in map(str, options.maps):
-        disparity = centred(read_pfm(Path(name)), truth.disparity.shape, name)
-        results[name] = Result(disparity, truth.scores(disparity))
+    figure, _, table = _outputs(options, [*options.maps, scene, scene.parent])
+    truth = SceneTruth(scene, options)
+    results = {name: _result(Path(name), truth) for name in map(str, options.maps)}
     _draw(figure, {scene.name: (truth.disparity, results)})
-    return {name: dict(result.scores) for name, result in results.items()}
+    return _tabulated(table, "map", {name: dict(each.scores) for name, each in results.items()})
+
+
+def _score_folder(options: Scoring) -> Rows:
+    scenes = _scenes(options)
+    maps = maps_by_scene(Path(options.maps[0]), scenes)
+    figure, _, table = _outputs(options, [*maps.values(), *scenes.values()])
+    scores, panels = {}, {}
+    for name, path in maps.items():
+        result = _result(path, truth := SceneTruth(scenes[name], options))
+        scores[name] = result.scores
+        panels |= {name: (truth.disparity, {path.name: result})} if figure else {}
+    _draw(figure, panels)
+    scores[_MEAN + "_" * (_MEAN in scores)] = _means(list(scores.values()), "q25")
+    return _tabulated(table, "scene", {name: dict(each) for name, each in scores.items()})
+
+
+def _result(path: Path, truth: SceneTruth) -> Result:
+    disparity = centred(read_pfm(path), truth.disparity.shape, str(path))
+    return Result(disparity, truth.scores(disparity))
+
+
+def _tabulated(table: Output | None, heading: str, rows: Rows) -> Rows:
+    """Returns the rows, after writing them to any table, but for those within them."""
+    if table:
+        lines = [{heading: name, **row} for name, row in rows.items()]
+        columns = [key for line in lines for key in line if not isinstance(line[key], Mapping)]
+        with table.draft() as draft:
+            encode = encode_latex if draft.suffix.lower() == ".tex" else encode_table
+            write_bytes(draft, encode(list(dict.fromkeys(columns)), lines))
+    return rows
 
 
 def _score_models(options: Scoring) -> Rows:
     folders = _scenes(options)
     start_keras()
-    from epilf.disparity.estimators import load_estimator, require_precision
+    from epilf.disparity.estimators import at_quality, load_estimator, require_precision
     from epilf.disparity.presets import locate, preset_names
 
     options.register_block()
     models = preset_names() if options.model == ("all",) else list(map(str, options.model))
     if options.submission and len(models) > 1:
         raise SettingError("a submission takes one --model")
-    figure, submission = _outputs(options, [*folders.values(), *map(locate, models), options.block])
-    estimators = {model: load_estimator(model, options.precision) for model in models}
+    figure, submission, table = _outputs(
+        options, [*folders.values(), *map(locate, models), options.block]
+    )
+    estimators = {
+        model: at_quality(load_estimator(model, options.precision), options.quality)
+        for model in models
+    }
     require_precision(estimators.values(), options.precision)
     sizes = costs(Profiling(model=tuple(models), block=options.block))
     rows: dict[str, dict[str, Scores]] = {model: {} for model in models}
@@ -125,10 +182,11 @@ def _score_models(options: Scoring) -> Rows:
             benchmark.write_submission(draft, entries)
     _draw(figure, panels)
     counted = counts_towards_means(folders)
-    return {
-        model: {**sizes[model], **_means([each[name] for name in counted]), "scenes": each}
+    means = {
+        model: {**sizes[model], **_means([each[n] for n in counted], "seconds"), "scenes": each}
         for model, each in rows.items()
     }
+    return _tabulated(table, "model", means)
 
 
 def _scenes(options: Scoring) -> dict[str, Path]:
@@ -146,9 +204,9 @@ def _scenes(options: Scoring) -> dict[str, Path]:
     return {name: named[name] for name in benchmark.SUBMISSION_SCENES}
 
 
-def _means(scenes: Sequence[Scores]) -> Scores:
+def _means(scenes: Sequence[Scores], more: str) -> Scores:
     means: Scores = {}
-    for name in (*(f"badpix_{limit}" for limit in THRESHOLDS), "mse_x100", "seconds"):
+    for name in (*(f"badpix_{limit}" for limit in THRESHOLDS), "mse_x100", more):
         values = [scores[name] for scores in scenes if name in scores]
         finite = [value for value in values if value is not None]
         means[name] = statistics.fmean(finite) if finite and finite == values else None
@@ -160,6 +218,7 @@ def _outputs(options: Scoring, inputs: list[object]) -> list[Output | None]:
     for path, suffixes in (
         (options.figure, (".png", ".pdf", ".svg")),
         (options.submission, [".zip"]),
+        (options.table, (".csv", ".tex")),
     ):
         if path:
             require_suffix(Path(path), suffixes)

@@ -126,6 +126,11 @@ class Rendering(Framing, Lens, Depth, Tiling, Reading, Writing):
         return ({} if self.focus is None else {"point": "beside --focus"}) | idle
 
 
+def has_few_views(lightfield: LightField) -> bool:
+    """Returns whether this is a photograph, a pair or a short row, and no whole light field."""
+    return len(lightfield.positions) <= MOST_FRAMES and lightfield.grid[0] == 1
+
+
 class Shot:
     """A light field as one picture or video takes it, with its geometry estimated on demand."""
 
@@ -139,21 +144,16 @@ class Shot:
         if x >= width or y >= height:
             raise SettingError(f"--point is {x},{y}, outside views of {width}x{height}")
         most = _MOST_SIDES.get(options.kind, _VIDEO_SIDE)
-        if self.has_few_views and not options.size and max(height, width) > most:
+        if has_few_views(self.lightfield) and not options.size and max(height, width) > most:
             self.scale = most / max(height, width)
             self.lightfield = load_selection(lightfield, Selection(size=int(most)))
         self.pixel = int(y * self.scale), int(x * self.scale)
-
-    @property
-    def has_few_views(self) -> bool:
-        """Whether this is a photograph with depth, a pair or a short row, and no light field."""
-        return len(self.lightfield.positions) <= MOST_FRAMES and self.lightfield.grid[0] == 1
 
     @cached_property
     def reach(self) -> Place:
         """How far the camera travels from the grid's middle, in (rows, columns) of views."""
         rows, cols = ((count - 1) / 2 for count in self.lightfield.grid)
-        if not self.has_few_views:
+        if not has_few_views(self.lightfield):
             return rows, cols
         low, high = shown_range(self.maps.most_likely)
         wanted = _TRAVEL * max(self.lightfield.size) / (high - low)
@@ -180,7 +180,7 @@ class Shot:
     @cached_property
     def dense(self) -> LightField:
         """Views that are close enough to add up to a lens: the real ones, or else drawn ones."""
-        if not self.has_few_views:
+        if not has_few_views(self.lightfield):
             return self.lightfield
         return drawn_grid(self.lightfield, self.surfaces, _DRAWN_GRID, (self.reach[1],) * 2)
 

@@ -1,5 +1,7 @@
 """EPINET and its variants, on the centre of a light field, at the views' full size."""
 
+import itertools
+import math
 from collections.abc import Callable
 
 import keras
@@ -9,7 +11,7 @@ from keras import ops
 from epilf.backend.devices import has_gpu
 from epilf.backend.dynamic import Form, graph, in_turn, whole
 from epilf.backend.framework import Tensor, compiled, tensors
-from epilf.backend.image_ops import span
+from epilf.backend.image_ops import luma, span
 from epilf.disparity.epinet.blocks import GhostConv2D
 from epilf.disparity.epinet.folding import folded
 from epilf.disparity.epinet.network import BORDER, DISPARITY_LIMIT
@@ -17,7 +19,7 @@ from epilf.disparity.epinet.streams import STREAMS, ContrastScaling, EpiStacks, 
 from epilf.disparity.estimator import Maps
 from epilf.errors import InputError
 from epilf.geometry.resample import to_grey
-from epilf.lightfield import Grid, LightField, View
+from epilf.lightfield import Grid, LightField, View, centre_of
 
 _STRIP_PIXELS, _GPU_STRIP_PIXELS, _FEWEST_STRIP_ROWS = 2**17, 2**19, 64
 
@@ -83,9 +85,30 @@ class EpinetEstimator:
             )
 
     def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
+        """Returns a function from one uint8 light field of that grid to its centre's map."""
+        self._require_grid(grid)
+        return lambda views: self._map(EpiStacks(self._views)(views[None]))
+
+    def plain_serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
+        """As `serving`, for a batch and with no loop, so that other runtimes can take it."""
+        self._require_grid(grid)
+        places = np.ravel_multi_index((stack_steps(self._views) + centre_of(grid)).T, grid).T
+
+        def serve(views: Tensor) -> Tensor:
+            # LiteRT's operations take at most five axes.
+            batch, _, _, height, width, _ = ops.shape(views)
+            flat = ops.reshape(views, (batch, math.prod(grid), height, width, 3))
+            greys = (luma(ops.cast(flat[:, place], "float32")) / 255 for place in places.flat)
+            stacks = [
+                ops.stack(stack, -1) for stack in itertools.batched(greys, self._views, strict=True)
+            ]
+            return self._network(self._frame(stacks))[..., 0]
+
+        return serve
+
+    def _require_grid(self, grid: Grid) -> None:
         if min(grid) < (count := self._views):
             raise InputError(f"this {self.name} needs --views of at least {count}x{count}")
-        return lambda views: self._map(EpiStacks(count)(views[None]))
 
     def _run(self, stacks: list[Tensor]) -> Tensor:
         (_, height, width, _), framed = ops.shape(stacks[0]), self._framed(stacks)

@@ -26,7 +26,10 @@ class CostVolume:
     """
 
     def __init__(self, views: Tensor, geometry: Tensor, size: Tensor, detail: bool) -> None:
-        """`views` is `(batch, 17, height, width)`, and has an even margin around `size`."""
+        """`views` is `(batch, 17, height, width)`, and has an even margin around `size`.
+
+        For a pair it has 2 views, not 17, and the second stands for its 16 copies.
+        """
         batch, count, height, width = ops.shape(views)
         flat, self._width = ops.reshape(views, (-1,)), width
         start = (height - size[0]) // 2 * width + (width - size[1]) // 2
@@ -70,7 +73,8 @@ class CostVolume:
         # The views that agree with the reference average its noise away.
         limit = 1 + 3 * smoothed(ops.abs(reference - smoothed(reference, 1)), 1)
         near = ops.maximum(ops.minimum(difference, limit), -limit)
-        offset = ops.matmul(near, ops.full((GROUP, 1), 1 / (GROUP + 1)))
+        others = near.shape[-1]
+        offset = ops.matmul(near, ops.full((others, 1), GROUP / others / (GROUP + 1)))
         slope = slopes(reference + offset)
         energy = smoothed(ops.sum(ops.square(slope), -1, keepdims=True), 1) + _NOISE_FLOOR**2
         # With the map off by e, a view at step s differs by e (slope . s).

@@ -16,7 +16,6 @@ from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank, with_blanks_filled
 from epilf.disparity.sweep.network import SIZE_MULTIPLE, SweepNet, Tensors
 from epilf.disparity.sweep.plan import (
-    RIG,
     SCENE,
     USUAL_SHIFT,
     WHOLE,
@@ -26,15 +25,16 @@ from epilf.disparity.sweep.plan import (
     inputs,
     planner,
 )
+from epilf.disparity.sweep.view_stack import ViewStack
 from epilf.errors import InputError
 from epilf.geometry.features import find_features, match_features
-from epilf.geometry.resample import to_grey
+from epilf.geometry.resample import enlarged_maps
 from epilf.geometry.tiling import tiles
 from epilf.lightfield import Array, Grid, LightField, View, centre_of, step_between
 from epilf.progress import notes
 
 _HALO = 64  # pixels. An output can depend on 160, but next to nothing comes from that far
-_TILE_PIXEL_LEVELS = 24_000_000
+_TILE_PIXEL_LEVELS = 18_000_000
 _LEVELS_OF_OTHER_PASSES = 10  # what they take in memory, as so many levels
 _HALF_CONFIDENT = 0.07  # the expected error at a confidence of 0.5: BadPix's threshold
 _FEATURE_SIDE, _FEWEST_MATCHES = 200, 6
@@ -48,8 +48,13 @@ class SweepEstimator:
     def __init__(self, network: SweepNet, precision: str = "float32") -> None:
         """`precision` is the one that the network is set to."""
         self._network, self.name, self.precision = network, network.name, precision
-        self._plan, self._outputs = planner(network), compiled(self._stacked, network.weights)
-        self._maps = graph(self._run, SCENE, RIG, WHOLE, Form((None,)), [WHOLE] * 4)
+        self._outputs = compiled(self._stacked, network.weights)
+        forms = {is_pair: Rig.form(is_pair) for is_pair in (False, True)}
+        self._plans = {is_pair: planner(network, form) for is_pair, form in forms.items()}
+        self._maps = {
+            is_pair: graph(self._run, SCENE, form, WHOLE, Form((None,)), [WHOLE] * 4)
+            for is_pair, form in forms.items()
+        }
 
     @property
     def weights(self) -> list[keras.Variable]:
@@ -59,12 +64,16 @@ class SweepEstimator:
         if len(lightfield.positions) < 2:
             raise InputError(f"{name}: disparity takes at least two views")
 
-    @graphs_as_traced()
     def estimate(self, lightfield: LightField, view: View) -> Maps:
-        prepared = self._prepared(lightfield, view)
-        if prepared is None:
-            return Maps(*np.zeros((3, *lightfield.size), np.float32))
-        whole, rig, plan = prepared
+        """Returns the maps of one view."""
+        return self.of_views(ViewStack.around(lightfield, view))
+
+    @graphs_as_traced()
+    def of_views(self, stack: ViewStack) -> Maps:
+        """Returns the maps of the first view of a stack."""
+        if (prepared := self._prepared(stack)) is None:
+            return Maps(*np.zeros((3, *stack.greys.shape[1:]), np.float32))
+        (whole, rig, plan), run = prepared, self._maps[len(stack.steps) == 1]
         factor, grey = int(plan.factor), whole.greys[0]
         scene = whole.shrunk(factor) if factor > 1 else whole
         height, width = (side + -side % SIZE_MULTIPLE for side in scene.colour.shape[:2])
@@ -73,16 +82,18 @@ class SweepEstimator:
         for tile in tiles((height, width), most, _HALO, SIZE_MULTIPLE):
             rows, cols = tile.window
             window = [rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start]
-            part = ops.convert_to_numpy(self._maps(scene, rig, plan.row, plan.levels, window))
+            part = ops.convert_to_numpy(run(scene, rig, plan.row, plan.levels, window))
             maps[:, *tile.owned] = part[:, *tile.inner]
-        full, blanks = _unshrunk(tensors(maps), factor, whole), blank(grey)
+        rows, cols = scene.colour.shape[:2]
+        full = tensors(enlarged_maps(maps[:, :rows, :cols], stack.greys[0], factor))
+        blanks = blank(grey)
         expected, most_likely = ops.convert_to_numpy(with_blanks_filled(full[:2], grey, blanks))
         confidence = ops.where(blanks, 0.0, _HALF_CONFIDENT / (_HALF_CONFIDENT + full[2]))
         return Maps(expected, most_likely, ops.convert_to_numpy(confidence))
 
     @graphs_as_traced()
     def disparity_range(self, lightfield: LightField, view: View) -> tuple[float, float]:
-        prepared = self._prepared(lightfield, view)
+        prepared = self._prepared(ViewStack.around(lightfield, view))
         low, high = ops.convert_to_numpy(prepared[2].ends).tolist() if prepared else (0, 0)
         return low, high
 
@@ -95,7 +106,7 @@ class SweepEstimator:
             stack = gather(ops.reshape(views, (-1, *ops.shape(views)[2:])), places)
             scene, rig = Scene(ops.cast(stack[0], "float32"), luma(stack)), Rig.of(steps)
             plan, grey = (
-                self._plan(scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])),
+                self._plans[len(steps) == 1](scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])),
                 scene.greys[0],
             )
             maps = self._run(scene.shrunk(plan.factor), rig, plan.row, plan.levels, [])
@@ -113,18 +124,15 @@ class SweepEstimator:
         outputs = self._network(given)
         return ops.concatenate([outputs[n] for n in ("disparity", "most_likely", "deviation")])
 
-    def _prepared(self, lightfield: LightField, view: View) -> tuple[Scene, Rig, Plan] | None:
-        """None where nothing tells of depth."""
-        if len(lightfield.positions) < 2:
+    def _prepared(self, stack: ViewStack) -> tuple[Scene, Rig, Plan] | None:
+        """Returns the views as tensors and the plan to sweep them, or None if they lack depth."""
+        colour, greys, steps = stack
+        if not steps:
             return None
-        steps = rays.usable(step_between(view, other) for other in lightfield.positions)
-        greys = np.empty((len(steps) + 1, *lightfield.size), np.float32)
-        for grey, (down, right) in zip(greys, [(0, 0), *steps], strict=True):
-            grey[:] = to_grey(lightfield.evened((view[0] + down, view[1] + right)))
-        scene, rig = tensors(Scene(lightfield.evened(view), greys)), Rig.of(steps)
+        scene, rig = tensors(Scene(colour, greys)), Rig.of(steps)
         closest = min(steps, key=rays.distance)
         shifts = _shifts_to_search(greys[0], greys[1 + steps.index(closest)], closest)
-        plan = self._plan(scene, rig, tensors(shifts))
+        plan = self._plans[len(steps) == 1](scene, rig, tensors(shifts))
         if not plan.has_depth and np.ptp(greys, axis=0).mean() > _DIFFERENT_GREY_LEVELS:
             notes.warning("nothing in one view is found in the next, so their map is left flat")
         return (scene, rig, plan) if plan.has_depth else None

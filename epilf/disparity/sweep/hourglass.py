@@ -9,7 +9,7 @@ from keras import layers, ops
 
 from epilf.backend.framework import Tensor
 from epilf.backend.image_ops import interleaved
-from epilf.backend.shortcuts import after
+from epilf.backend.shortcuts import after, biased
 from epilf.lightfield import Array
 
 Initializer = Callable[[tuple[int, ...], str | None], Array]
@@ -60,8 +60,16 @@ class Blend(layers.Layer):
             part.build(shape)
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        total = self._parts[0](inputs[0])
-        for part, tensor in zip(self._parts[1:], inputs[1:], strict=True):
+        """Returns the sum of each input's conv. An input of one channel stands for its copies."""
+        count = sum(tensor.shape[-1] == 1 for tensor in inputs)  # they come first
+        if count:
+            kernels = [ops.sum(part.kernel, (0, 1, 2)) for part in self._parts[:count]]
+            kernel = ops.cast(ops.stack(kernels)[None, None], self.compute_dtype)
+            total = ops.conv(ops.concatenate(inputs[:count], -1), kernel)
+            total = biased(total, ops.cast(self._parts[0].bias, self.compute_dtype))
+        else:
+            total, count = self._parts[0](inputs[0]), 1
+        for part, tensor in zip(self._parts[count:], inputs[count:], strict=True):
             with after(total):
                 total += part(tensor)
         return total

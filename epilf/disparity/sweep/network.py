@@ -51,6 +51,7 @@ class SweepNet(keras.Model):
 
     colour: `(height, width, 3)`, the reference in 0 to 255; sides are multiples of 16.
     views: `(34, height + 2 m, width + 2 m)`, grey, in the order of `rays.with_reference`.
+        A pair may give 4: itself twice.
     geometry: `(32, 3)`, from `rays.geometry`.
     levels: `(count,)`, rising disparities, `LEVEL_GAP` units apart.
     """
@@ -117,8 +118,9 @@ class SweepNet(keras.Model):
         levels, slots = inputs["levels"], inputs["geometry"]
         unit = (levels[:, 1] - levels[:, 0])[:, None, None, None] / LEVEL_GAP
         size = ops.shape(inputs["colour"])[1:3]
-        plain = CostVolume(inputs["views"][:, : GROUP + 1], slots[:, :GROUP], size, detail=False)
-        detail = CostVolume(inputs["views"][:, GROUP + 1 :], slots[:, GROUP:], size, detail=True)
+        half = inputs["views"].shape[1] // 2
+        plain = CostVolume(inputs["views"][:, :half], slots[:, : half - 1], size, detail=False)
+        detail = CostVolume(inputs["views"][:, half:], slots[:, 1 - half :], size, detail=True)
         looks = appearance(inputs["colour"])
         steps = ops.cast(slots[..., :2] * slots[..., 2:], "float32") * unit[:, 0] / PIXELS_PER_UNIT
         layout = self._layout(
@@ -191,8 +193,9 @@ class SweepNet(keras.Model):
         sweeps = plain.sweeper(), detail.sweeper()
 
         def matches(some: Tensor) -> Tensor:
-            shape = batch, ops.shape(some)[1], height * width, GROUP
-            features = self._sweep_in([ops.reshape(sweep(some), shape) for sweep in sweeps])
+            costs = [sweep(some) for sweep in sweeps]
+            shape = batch, ops.shape(some)[1], height * width, costs[0].shape[-1]
+            features = self._sweep_in([ops.reshape(cost, shape) for cost in costs])
             return self._sweep_narrow(ops.relu(features + guide))
 
         # Level by level takes less memory. With fixed shapes XLA fuses this instead,

@@ -31,6 +31,8 @@ _PROBE_SIDES = (96, 256)
 # Of the longer side, either way, between neighbouring views. A wider search finds false matches.
 USUAL_SHIFT = 0.22
 _FEWEST_LEVELS, _USUAL_LEVELS, _MOST_LEVELS = 8, 20, 48
+# Few views need context from far away, which the network sees only in a picture of this size.
+_FEW_VIEWS, _FEW_VIEWS_PIXELS = 4, 900_000
 _SURE = 0.8
 _STRAY_SHARE = 0.001  # of the pixels, at each end of the range
 _ALIKE_GREY_LEVELS = 0.01
@@ -41,7 +43,8 @@ class Rig(NamedTuple):
     """The views that the network would take, with a row for each reach, from the shortest."""
 
     reaches: Tensor
-    picks: Tensor  # (reaches, 34): places in a stack of views that starts with the reference
+    # (reaches, 34), or for a pair (1, 4): places in a stack that starts with the reference
+    picks: Tensor
     geometry: Tensor  # (reaches, 32, 3)
 
     @classmethod
@@ -50,8 +53,15 @@ class Rig(NamedTuple):
         reaches = sorted(set(map(rays.distance, steps)))
         slots = [rays.fill_slots(steps, reach) for reach in reaches]
         picks = [[place[down, right] for down, right in rays.with_reference(s)] for s in slots]
+        picks = [[0, 1, 0, 1]] if len(steps) == 1 else picks
         geometry = np.stack([rays.geometry(each) for each in slots])
         return tensors(cls(np.array(reaches, np.float32), np.array(picks, np.int32), geometry))
+
+    @classmethod
+    def form(cls, is_pair: bool) -> Rig:
+        """Returns the shapes and types of a rig's tensors, to trace a function with."""
+        picks = Form((None, 4 if is_pair else 2 * rays.GROUP + 2), "int32")
+        return cls(Form((None,)), picks, Form((None, 2 * rays.GROUP, 3), "int32"))
 
 
 class Scene(NamedTuple):
@@ -67,11 +77,6 @@ class Scene(NamedTuple):
 
 
 SCENE = Scene(Form((None, None, 3)), Form((None, None, None)))
-RIG = Rig(
-    Form((None,)),
-    Form((None, 2 * rays.GROUP + 2), "int32"),
-    Form((None, 2 * rays.GROUP, 3), "int32"),
-)
 WHOLE = Form((), "int32")
 
 
@@ -83,7 +88,7 @@ class Plan(NamedTuple):
     has_depth: Tensor  # false where the views are all alike, or match nowhere
 
 
-def planner(network: SweepNet) -> Callable[[Scene, Rig, Tensor], Plan]:
+def planner(network: SweepNet, rig_form: Rig) -> Callable[[Scene, Rig, Tensor], Plan]:
     """Returns a function that plans the sweep of a scene.
 
     It is given the lowest and highest shift between neighbouring views to look for, as shares of
@@ -111,14 +116,17 @@ def planner(network: SweepNet) -> Callable[[Scene, Rig, Tensor], Plan]:
             factor = whole(ops.minimum(-(-longer // side), shorter))
             padded, ends, any_sure = narrowed(scene, rig, padded, factor)
         needed = (padded[1] - padded[0]) * rig.reaches[0] / _LEVEL_PIXELS / _MOST_LEVELS
+        is_sparse = ops.shape(scene.greys)[0] <= _FEW_VIEWS
+        for_context = ops.sqrt(_float(longer) * _float(shorter) / _FEW_VIEWS_PIXELS)
+        needed = ops.maximum(needed, ops.where(is_sparse, for_context, 0.0))
         factor = whole(ops.clip(ops.ceil(needed), 1, _float(shorter)))
         row, levels = _levels(rig, padded / _float(factor))
         differ = ops.max(ops.max(scene.greys, 0) - ops.min(scene.greys, 0)) > _ALIKE_GREY_LEVELS
         return Plan(row, factor, levels, ends, any_sure & differ)
 
     looked = compiled(look, network.weights)
-    narrowed = graph(narrow, SCENE, RIG, Form((2,)), WHOLE)
-    return graph(plan, SCENE, RIG, Form((2,)))
+    narrowed = graph(narrow, SCENE, rig_form, Form((2,)), WHOLE)
+    return graph(plan, SCENE, rig_form, Form((2,)))
 
 
 def inputs(

@@ -38,10 +38,20 @@ export function followPointer(canvas, onClick) {
   canvas.onpointercancel = () => (press = null);
 }
 
-export function followKeys(onEnter) {
+// Calls `onMove` with how far across `canvas` the handle is dragged, from 0 to 1.
+export function followHandle(handle, canvas, onMove) {
+  handle.onpointerdown = (event) => event.button || handle.setPointerCapture(event.pointerId);
+  handle.onpointermove = (event) => {
+    const box = canvas.getBoundingClientRect();
+    if (handle.hasPointerCapture(event.pointerId)) onMove((event.clientX - box.x) / box.width);
+  };
+}
+
+// A control that has the focus has all the keys, but for Escape.
+export function followKeys(onEnter, onEscape) {
   addEventListener("keydown", (event) => {
-    const isControls = event.target.matches(event.key in ARROWS ? "[type=range]" : "input, button");
-    if (isControls || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.target.matches("input, button")) return event.key === "Escape" && onEscape();
     const [down, right] = ARROWS[event.key] ?? [];
     if (event.key === "Enter" || event.key === " ") onEnter();
     else if (down === undefined) return;

@@ -1,4 +1,4 @@
-const CAPTION_PIXELS = 24;
+const CAPTION_PIXELS = 26;
 const LONG_NAME = 24;
 const CONTEXT = 6; // characters kept around the part in which names differ
 

@@ -1,7 +1,4 @@
-import { clamp } from "state";
-
 const LEVELS = 255;
-const SAME_SURFACE = 1.5; // pixels of parallax
 
 function decoded(src) {
   return new Promise((onload, onerror) => Object.assign(new Image(), { onload, onerror, src }))
@@ -41,20 +38,41 @@ export class LightField {
     return this.views.reduce((best, view) => (distance(view) < distance(best) ? view : best));
   }
 
-  // The disparity at a pixel of any view: that of the nearest surface whose own parallax leads there.
-  disparityAt(view, x, y) {
-    const [low, high] = this.range;
-    const disparityOf = (level) => low + (level / LEVELS) * (high - low);
-    const reach = Math.hypot(view.down, view.right);
-    let farthest = high;
-    for (let level = LEVELS; level >= 0; level--) {
-      const trial = disparityOf(level);
-      const column = clamp(Math.floor(x + trial * view.right), 0, this.width - 1);
-      const row = clamp(Math.floor(y + trial * view.down), 0, this.height - 1);
-      const found = disparityOf(this.levels[4 * (row * this.width + column)]);
-      if (Math.abs(found - trial) * reach < SAME_SURFACE) return found;
-      farthest = Math.min(farthest, found);
+  // A view's disparity, row by row: at each pixel, the nearest surface whose parallax leads there.
+  mapOf(view) {
+    if (this.mapped?.view === view) return this.mapped.map;
+    const { width, height, levels, range: [low, high] } = this;
+    const map = new Float32Array(width * height).fill(-Infinity);
+    for (let y = 0, pixel = 0; y < height; y++) {
+      for (let x = 0; x < width; x++, pixel++) {
+        const disparity = low + (levels[4 * pixel] / LEVELS) * (high - low);
+        const [row, column] = [Math.round(y - disparity * view.down), Math.round(x - disparity * view.right)];
+        const isInside = row >= 0 && row < height && column >= 0 && column < width;
+        if (isInside && disparity > map[row * width + column]) map[row * width + column] = disparity;
+      }
     }
-    return farthest; // the reference does not see it, so it is background
+    fillFromBackground(map, width, height, Math.abs(view.down) > Math.abs(view.right), low);
+    this.mapped = { view, map };
+    return map;
+  }
+
+  disparityAt(view, x, y) {
+    return this.mapOf(view)[Math.floor(y) * this.width + Math.floor(x)];
+  }
+}
+
+// What the reference does not see is background: each gap takes the farther of its two ends.
+function fillFromBackground(map, width, height, byColumn, farthest) {
+  const [lines, length, lineStride, stride] = byColumn ? [width, height, 1, width] : [height, width, width, 1];
+  for (let line = 0; line < lines; line++) {
+    const at = (item) => line * lineStride + item * stride;
+    for (let end = 0, start = 0; end <= length; end++) {
+      if (end < length && map[at(end)] === -Infinity) continue;
+      if (start < end) {
+        const far = Math.min(start ? map[at(start - 1)] : Infinity, end < length ? map[at(end)] : Infinity);
+        while (start < end) map[at(start++)] = far === Infinity ? farthest : far;
+      }
+      start = end + 1;
+    }
   }
 }

@@ -1,4 +1,4 @@
-import { followKeys, followPointer } from "input";
+import { followHandle, followKeys, followPointer } from "input";
 import { arrange, labels } from "layout";
 import { LightField } from "lightfield";
 import { Panel } from "panel";
@@ -13,7 +13,6 @@ const panels = labels(names).map((label, index) => new Panel(lightfields[index],
 const [first] = panels;
 const isLikeFirst = ({ lightfield }) =>
   ["width", "height", "grid"].every((key) => `${lightfield[key]}` === `${first.lightfield[key]}`);
-let active = panels.at(-1);
 let described = null;
 
 // Stylisations take the focus of their original, so that all stay in step.
@@ -58,12 +57,14 @@ document.getElementById("wiping").hidden = !panels.slice(1).some(isLikeFirst);
 controls.fullscreen.hidden = !document.fullscreenEnabled;
 for (const panel of panels) {
   followPointer(panel.picture.canvas, focusOnSpot);
-  panel.picture.canvas.onfocus = () => (active = panel);
+  followHandle(panel.part(".wipe"), panel.picture.canvas, (share) => {
+    controls.edge.value = share;
+    state.stale = state.touched = true;
+  });
 }
-followKeys(focusOnSpot);
+followKeys(focusOnSpot, () => panels.at(-1).picture.canvas.focus());
 controls.focus.oninput = () =>
   refocus(({ lightfield: { shown: [far, near] } }) => far + controls.focus.valueAsNumber * (near - far));
-controls.save.onclick = () => (active.figure.hidden ? panels.at(-1) : active).save();
 controls.fullscreen.onclick = () =>
   document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen();
 addEventListener("input", () => (state.stale = state.touched = true));

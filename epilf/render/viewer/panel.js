@@ -15,6 +15,7 @@ export class Panel {
     this.horizontal = context(width, grid[1], this.part(".horizontal canvas"));
     this.vertical = context(grid[0], height, this.part(".vertical canvas"));
     this.part(".name").title = this.picture.canvas.ariaLabel = name;
+    this.part(".save").onclick = () => this.save();
     this.part(".key :first-child").textContent = `far ${shown[0].toFixed(2)}`;
     this.part(".key :last-child").textContent = `near ${shown[1].toFixed(2)}`;
   }
@@ -45,7 +46,11 @@ export class Panel {
     else this.picture.drawImage(coloured, 0, 0);
     this.part(".name").textContent = before ? `${before.label} | ${this.label}` : this.label;
     this.part(".key").hidden = showsViews();
+    this.part(".wipe").hidden = !before;
+    this.fileName = `${before ? `${before.lightfield.name} and ` : ""}${this.lightfield.name}.png`;
+    this.part(".save").title = this.part(".save").ariaLabel = `Save as ${this.fileName}`;
     if (!before) return;
+    this.figure.style.setProperty("--edge", `${100 * controls.edge.valueAsNumber}%`);
     const edge = Math.round(controls.edge.valueAsNumber * width);
     if (edge) this.picture.drawImage(before.picture.canvas, 0, 0, edge, height, 0, 0, edge, height);
     this.picture.fillStyle = "white";
@@ -74,7 +79,7 @@ export class Panel {
 
   save() {
     const link = document.createElement("a");
-    link.download = `${this.lightfield.name}.png`;
+    link.download = this.fileName;
     link.href = this.picture.canvas.toDataURL();
     link.click();
   }
