@@ -8,10 +8,13 @@ REQUIREMENTS := $(ENVIRONMENT) setup.cfg requirements.txt requirements.lock
 INSTALL := $(BIN)/pip install --quiet --constraint=requirements.lock
 ADDONS := tfa-nightly==0.23.0.dev20240415222534
 
-.PHONY: demo test lint wheel lock api
+.PHONY: demo studio test lint wheel lock api
 
 demo: .venv/product .venv/addons
 	$(BIN)/epilf demo --output=demo
+
+studio: .venv/studio
+	$(BIN)/epilf studio
 
 # Each worker has one core, on which more threads would only spin.
 test: .venv/tools .venv/addons
@@ -42,6 +45,10 @@ $(ENVIRONMENT):
 
 .venv/product: $(REQUIREMENTS)
 	$(INSTALL) --editable '.[photo]'
+	@touch $@
+
+.venv/studio: $(REQUIREMENTS)
+	$(INSTALL) --editable '.[photo,studio]'
 	@touch $@
 
 # With the other two frameworks, which the tests run on too.

@@ -11,6 +11,7 @@ from epilf.process import ending_on_closed_pipe
 
 COMMANDS = {
     "demo": ("stylize.demo", "run the whole product on a built-in scene"),
+    "studio": ("stylize.studio", "try styles, paint and look around, in a browser"),
     "stylize": ("stylize.run", "paint a light field in the style of an image"),
     "explore": ("stylize.explore", "try styles and strengths on one labelled sheet"),
     "batch": ("stylize.batch", "stylise every row of a CSV file"),

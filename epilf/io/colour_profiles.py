@@ -19,16 +19,6 @@ def to_srgb(rgb: Array, profile: bytes | None) -> Array:
     return _transformed(rgb, profile) if profile and _changes_colours(profile) else rgb
 
 
-def display_p3() -> bytes:
-    """Returns a profile of Display P3, for files that name those colours and embed none."""
-    return imagecodecs.cms_profile(
-        "rgb",
-        whitepoint=(0.3127, 0.3290, 1.0),
-        primaries=(0.680, 0.320, 1.0, 0.265, 0.690, 1.0, 0.150, 0.060, 1.0),
-        gamma=2.2,
-    )
-
-
 @functools.lru_cache(4)
 def _changes_colours(profile: bytes) -> bool:
     colours = np.indices((5, 5, 5), np.uint8).reshape(3, 1, -1).T * np.uint8(60)

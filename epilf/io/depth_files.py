@@ -17,6 +17,7 @@ from epilf.options import PathLike
 from epilf.process import native_stderr_hidden
 
 _GREY_LEVELS = 1.5  # between the channels of a grey JPEG
+_OUTLINE = 16  # grey levels; a steeper edge counts as no more detail than this
 _SMOOTHER = 0.8  # a depth map has at most this share of its photograph's fine detail
 
 
@@ -62,7 +63,9 @@ def split_rgbd(image: Array, path: Path) -> Photograph | None:
     left, right = (to_float(half[::step, 2::step]) for half in (colour, depth))
     if not _is_grey(right) or np.ptp(right) <= _GREY_LEVELS:
         return None
-    details = [np.abs(cv2.Laplacian(half.mean(2), -1)).mean() for half in (left, right)]
+    details = [
+        np.abs(cv2.Laplacian(half.mean(2), -1)).clip(0, _OUTLINE).mean() for half in (left, right)
+    ]
     is_named = "rgbd" in path.stem.lower().replace("-", "")
     if not is_named and (_is_grey(left) or details[1] > _SMOOTHER * details[0]):
         return None

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 
 from epilf.errors import InputError
-from epilf.io.colour_profiles import display_p3, to_srgb
+from epilf.io.colour_profiles import to_srgb
 from epilf.io.limits import require_pixels
 from epilf.io.photographs import DepthImage, Photograph, inverse_depth
 from epilf.lightfield import Array, to_float
@@ -62,7 +63,9 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _colour(image: Any) -> Array:
     is_p3 = image.info.get("nclx_profile", {}).get("color_primaries") == _P3_PRIMARIES
-    profile = image.info.get("icc_profile") or (display_p3() if is_p3 else None)
+    profile = image.info.get("icc_profile") or (
+        imagecodecs.cms_profile("displayp3") if is_p3 else None
+    )
     return to_srgb(np.asarray(image.to_pillow().convert("RGB")), profile)
 
 

@@ -27,7 +27,8 @@ from epilf.render.shot import Rendering, Shot, has_few_views
 
 _MOST_LIGHT_FIELDS, _MOST_VIEWS, _MOST_PIXELS = 12, 100, 30_000_000
 _DRAWN_GRID, _DRAWN_SIDE = (5, 11), 900
-_OF_THE_FILES = {"grid", "flip", "transpose", "snake", "align", "check"}
+_OF_THE_FILES = {"grid", "flip", "transpose", "snake", "align", "check", "depth", "near", "frame"}
+_OF_THE_ORIGINAL = {"depth", "near", "frame"}  # a result holds what came of them
 
 
 class Viewing(Selection, Writing):
@@ -82,6 +83,7 @@ def _undamaged(exhibits: list[Exhibit]) -> list[Exhibit]:
 def _in_step(source: LightFieldLike, results: Sequence[Record], selection: Selection) -> LightField:
     """An original is read as its first stylisation read it. Other options then go for both."""
     given, own = selection.given(Selection), record_of(source)
+    given = {name: value for name, value in given.items() if not (own and name in _OF_THE_ORIGINAL)}
     made = own or next((record for record in results if is_original(source, record)), None)
     if made is None:
         return load(source, **given)

@@ -19,6 +19,7 @@ from epilf.perceptual.options import BackboneOptions
 CONTENT_WEIGHT, STYLE_WEIGHT, ANGULAR_WEIGHT = 5.0, 1e4, 2e5
 PAPER_FIRST_ITERATIONS, PAPER_ITERATIONS = 1000, 900
 USUAL_STRENGTH = 0.75
+DEPTH_REGIONS = ("near", "far")
 # Steps at the coarsest size, and rounds of the search for patches to fill holes with.
 SCHEDULES = {"draft": (14, 1), "standard": (30, 2), "fine": (96, 4)}
 
@@ -129,7 +130,7 @@ class Painting(StyleSettings, OneModel, Selection, Writing):
     def depth_region(self) -> str | None:
         """`near` or `far`, if the region is one of those and no mask."""
         word = self.region.lower() if isinstance(self.region, str) else None
-        return word if word in ("near", "far") else None
+        return word if word in DEPTH_REGIONS else None
 
     def input_files(self) -> list[object]:
         others = self.weights, self.region, self.far_style, self.disparity, self.depth
