@@ -3,7 +3,6 @@
 import html
 import os
 import re
-import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
@@ -15,18 +14,21 @@ from epilf.capture.selection import Selection
 from epilf.errors import EpilfError
 from epilf.options import Options
 from epilf.render.shot import Tiling
-from epilf.studio.wording import time_left
+from epilf.studio.wording import Pace
 from epilf.studio.workspace import EXPORTS, Try, Workspace, Workspaces
 from epilf.style.settings import DEPTH_REGIONS, Request
 
 STYLE_SHEET = """
 main { max-width: 1200px !important; }
-#viewer iframe { width: 100%; height: min(80vh, 760px); border: 0; border-radius: 6px; }
+#viewer iframe { width: 100%; height: min(80vh, 600px); border: 0; border-radius: 6px; }
 #viewer img { max-height: 80vh; margin: auto; }
 #message { position: sticky; top: 8px; z-index: 100; }
 #message p { padding: 10px 14px; border-radius: 6px; background: #7f1d1d; color: white; overflow-wrap: anywhere; }
 #commands textarea { font-family: var(--font-mono); }
-#preview img { width: 100%; height: 100%; }
+#preview .image-frame, #preview img { width: 100%; height: 100%; object-fit: contain; }
+#viewer { min-height: 90px; }
+#styles .grid-wrap, #tries .grid-wrap { min-height: 0; max-height: 420px; padding-top: 34px; overflow-y: auto; }
+#download .empty, #tries .empty { min-height: 70px; }
 """  # noqa: E501
 
 # The token is in the address, so that a reload finds its work and a new tab starts its own.
@@ -67,7 +69,7 @@ class _Page:
         gr.Markdown("## 1. Open")
         with gr.Row():
             with gr.Column(min_width=260):
-                label = "A phone's portrait, a stereo pair, a quilt, views, or a ZIP of them"
+                label = "A photo, a quilt, views or a ZIP"
                 self._files = gr.File(
                     label=label, file_count="multiple", height=170, elem_id="files"
                 )
@@ -171,9 +173,9 @@ class _Page:
 
     def _wire_result(self) -> None:
         def paint(workspace: Workspace) -> None:
-            progress, started = gr.Progress(), time.monotonic()
-            progress(0, time_left(started, 0))
-            workspace.paint(lambda share: progress(share, time_left(started, share)))
+            progress, pace = gr.Progress(), Pace()
+            progress(0, pace.time_left(0))
+            workspace.paint(lambda share: progress(share, pace.time_left(share)))
 
         def cancelled(tab: str) -> Any:
             return self._workspaces.of_tab(tab).cancelled

@@ -65,7 +65,9 @@ def serve(
         "/",
         allowed_paths=[str(workspaces.served)],
         max_file_size=MAX_UPLOAD_BYTES,
-        theme=gr.themes.Base(primary_hue="orange", font=_FONTS, font_mono=_MONOSPACED),
+        theme=gr.themes.Base(primary_hue="orange", font=_FONTS, font_mono=_MONOSPACED).set(
+            block_info_text_color="*body_text_color"
+        ),
         css=STYLE_SHEET,
         footer_links=[],
         run_history=False,

@@ -29,9 +29,18 @@ def reading_in_words(name: str, info: Mapping[str, Any]) -> str:
     return ".\n".join(sentences) + "."
 
 
-def time_left(started: float, share: float) -> str:
-    """Returns what is left of a job that began at that `time.monotonic()` and has done `share`."""
-    if share < _LEAST_SHARE:
-        return "Starting to paint"
-    seconds = round((time.monotonic() - started) * (1 - share) / share)
-    return f"Painting: about {seconds} s left" if seconds > 0 else "Making the page"
+class Pace:
+    """Works out a painting's time left. It counts from the first step, since starting is slow."""
+
+    def __init__(self) -> None:
+        self._first: tuple[float, float] | None = None
+
+    def time_left(self, share: float) -> str:
+        """Returns what to say now that this share of the painting is done."""
+        if share:
+            self._first = self._first or (time.monotonic(), share)
+        if not self._first or share - self._first[1] < _LEAST_SHARE:
+            return "Starting to paint"
+        started, before = self._first
+        seconds = round((time.monotonic() - started) * (1 - share) / (share - before))
+        return f"Painting: about {seconds} s left" if seconds > 0 else "Finishing the painting"

@@ -31,7 +31,7 @@ class FastMethod:
     def __init__(self, inputs: Inputs, job: Job | None) -> None:
         self._inputs, self._job, self._lightfield = inputs, job, inputs.lightfield
         self._settings, self._geometry = inputs.request, SceneGeometry(inputs)
-        stages = stages_for(self._lightfield.size, self._settings.first_iterations) if job else []
+        stages = stages_for(self._lightfield.size, self._settings) if job else []
         paintings = 1 + (inputs.far_style is not None)
         self._drawing = _STEPS_PER_DRAWING * math.prod(self._lightfield.size)
         self.work = self._drawing * len(self._lightfield.positions)

@@ -22,7 +22,7 @@ from epilf.style.fast.marks import PatchBank, enlarged
 from epilf.style.fast.medium import medium_of
 from epilf.style.fast.palette import Palette
 from epilf.style.job import Job, kept_by_style, require_finite
-from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, USUAL_STRENGTH
+from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, USUAL_STRENGTH, Painting
 
 # The longer side at the first sizes is the same for every view, so a preview shows the same forms.
 _FIRST_SIDES = (128, 256)
@@ -31,6 +31,8 @@ _MOST_SIDE, _MOST_PIXELS = 768, 400_000  # that VGG paints; larger views get the
 _STYLE_SCALE = 1.3  # the painting's longer side over the view's
 # For the first size, the second, and any larger:
 _STEP_SHARES, _RATES, _BLOCKS = (1, 0.5, 0.17), (13, 9, 6), (4, 4, 3)
+_PREVIEW_STEP_SHARES = (1, 0.2, 0.1)  # the first size fixes the forms, and the rest only sharpen
+_ONLY_STEP_SHARE = 1.5  # for a view so small that it has one size
 _CONTENT_WEIGHTS = (5, 3, 2)  # the subject is lost at the coarse sizes, if anywhere
 _BOLDEST_CONTENT = 0.06  # of those, at full strength
 _STRUCTURE, _BOLDEST_STRUCTURE = 0.83, 0.5  # what the weight of edges is steered towards
@@ -54,19 +56,18 @@ class Stage(NamedTuple):
     rank: int  # 0 for the first size, 1 for the second, and 2 for any larger
 
 
-def stages_for(size: Size, first_steps: int) -> list[Stage]:
+def stages_for(size: Size, settings: Painting) -> list[Stage]:
     """Returns the sizes at which VGG paints a view. The last is smaller than a large view."""
     last = scaled(size, min(1, _MOST_SIDE / max(size), math.sqrt(_MOST_PIXELS / math.prod(size))))
     early = [
         scaled(size, side / max(size)) for side in _FIRST_SIDES if side * _LEAST_GROWTH < max(last)
     ]
     sizes = [*(each for each in early if min(each) >= SMALLEST_SIDE), last]
+    shares = (_ONLY_STEP_SHARE,) if len(sizes) == 1 else _STEP_SHARES
+    if settings.preview and len(sizes) > 1:
+        shares = _PREVIEW_STEP_SHARES
     return [
-        Stage(
-            each,
-            max(1, round(first_steps * _STEP_SHARES[rank] * (1.5 if len(sizes) == 1 else 1))),
-            rank,
-        )
+        Stage(each, max(1, round(settings.first_iterations * shares[rank])), rank)
         for rank, each in enumerate(sizes)
     ]
 
@@ -79,7 +80,7 @@ class Painter:
         settings = job.settings
         self._boldness = max(0, settings.strength - USUAL_STRENGTH) / (1 - USUAL_STRENGTH)
         self._scale = _STYLE_SCALE * settings.style_scale
-        self._stages = stages_for(job.lightfield.size, settings.first_iterations)
+        self._stages = stages_for(job.lightfield.size, settings)
         self.palette, self._medium = Palette(self._styles, shares), medium_of(self._styles, shares)
         self._studies = list(map(self._study, self._stages))
         self._edge_weight = 1.0
