@@ -13,6 +13,7 @@ from epilf.lightfield import Array
 from epilf.options import File, GridOption, Options, PathLike, instance_of
 
 DEFAULT = "default"
+PAIR = (1, 2)  # the grid of a stereo pair
 
 
 @runtime_checkable

@@ -10,7 +10,7 @@ import numpy as np
 
 from epilf.capture.loading import load
 from epilf.disparity.epinet.streams import star
-from epilf.errors import InputError
+from epilf.errors import InputError, SettingError
 from epilf.geometry.visibility import HOLE
 from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
@@ -23,6 +23,7 @@ from epilf.training.datasets import (
     SyntheticScenes,
     Validation,
     grid_maker,
+    validation_pairs,
     validation_scenes,
     wide_baseline_maker,
 )
@@ -47,6 +48,12 @@ class Data(NamedTuple):
 
 def open_data(data: PathLike, views: int, recipe: Recipe, workers: int = 0) -> Data:
     """Returns the scenes to train and to validate on, for a grid of `views` by `views`."""
+    if recipe.pairs:
+        if data != SYNTHETIC:
+            raise SettingError("--views=1x2 trains on --data=synthetic alone")
+        make = wide_baseline_maker(recipe.crop + 2 * _ROOM_FOR_CROPS)
+        pairs = SyntheticScenes(make, recipe.seed, recipe.scenes_a_batch, workers)
+        return Data(pairs, validation_pairs(), SYNTHETIC)
     if data == SYNTHETIC:
         make = grid_maker(views, max(_SYNTHETIC_SIDE, recipe.crop + _ROOM_FOR_CROPS))
         grids = SyntheticScenes(make, recipe.seed, recipe.scenes_a_batch, workers)

@@ -22,6 +22,7 @@ _AHEAD_FOR_EACH_WORKER = 8
 _IDLE_SECONDS = 60  # then a worker ends, even if the run was killed
 _VALIDATION_STREAM = 2**32  # no seed of a training run reaches it
 _VALIDATION_SIDE, _VALIDATION_SCENES = 128, 3  # of each kind
+_PAIR_SIDE, _VALIDATION_PAIRS = 256, 16
 
 Validation = dict[str, list[LightField]]  # whole scenes, by kind
 Maker = Callable[..., LightField]  # from a seed to a scene
@@ -95,6 +96,16 @@ def validation_scenes(views: int) -> Validation:
         kind: [make((_VALIDATION_STREAM, place, i), kind=kind) for i in range(_VALIDATION_SCENES)]
         for place, kind in enumerate(KINDS)
     }
+
+
+def validation_pairs() -> Validation:
+    """Draws a few stereo pairs, which no training run sees."""
+    pairs, make = [], wide_baseline_maker(_PAIR_SIDE)
+    for number in range(_VALIDATION_PAIRS):
+        scene = make((_VALIDATION_STREAM, number))
+        views, truth = scene.views[4:5, 0:5:4].copy(), 4 * scene.disparity[4, 4]
+        pairs.append(LightField(views, np.ones((1, 2), bool), disparity={(0, 1): truth}))
+    return {"pairs": pairs}
 
 
 def grid_maker(views: int, side: int) -> Maker:

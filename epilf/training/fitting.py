@@ -19,7 +19,7 @@ from epilf.disparity.checkpoint import (
 )
 from epilf.disparity.epinet.blocks import with_standard_kernels
 from epilf.disparity.estimators import load_estimator
-from epilf.disparity.options import DEFAULT, stack_length
+from epilf.disparity.options import DEFAULT, PAIR, stack_length
 from epilf.disparity.presets import BEST_NAME, find_checkpoint, locate
 from epilf.disparity.spec import Spec
 from epilf.io import atomic, lock
@@ -50,7 +50,8 @@ def fit(options: Training) -> list[Row]:
     # The usual rate depends on the steps, which a resumed run may raise.
     begun = earlier_run(folder, options.overwrite)
     # Fine-tuning favours outlines, which would spoil the first pass on plain surfaces.
-    frozen = model == DEFAULT and init is not None
+    given["pairs"] = pairs = model == DEFAULT and options.views == PAIR
+    frozen = model == DEFAULT and init is not None and not pairs
     if begun and begun.spec.name == model and not options.overwrite:
         given.setdefault("learning_rate", begun.notes["binding"]["learning_rate"])
         frozen = begun.notes["binding"].get("freeze_sweep", False)
@@ -60,7 +61,7 @@ def fit(options: Training) -> list[Row]:
     base = (
         start.spec if start else Spec(input_scaling=recipe.recipe != "paper" and model != DEFAULT)
     )
-    length = stack_length(options.views) if options.views else base.views
+    length = stack_length(options.views) if options.views and not pairs else base.views
     filters = base.filters if options.filters is None else options.filters
     spec = Spec(model, length, filters, base.input_scaling, base.revision)
     binding = {"model": model, "views": length, "filters": spec.filters, **recipe.binding}

@@ -13,7 +13,7 @@ from epilf.io.outputs import Guard
 
 LATEST_NAME, HISTORY_NAME, LOGS_NAME = "latest.safetensors", "history.json", "logs"
 
-_UNLESS_STORED = {"freeze_sweep": False}  # what runs had before it was a setting
+_UNLESS_STORED = {"freeze_sweep": False, "pairs": False}  # what runs had before these settings
 
 
 def resumable(

@@ -49,7 +49,9 @@ class Hardware(Options):
 
 
 class Size(Options):
-    views: ModelGrid | None = Field(default=None, description="3x3, 5x5, 7x7 or 9x9 (default 9x9)")
+    views: ModelGrid | None = Field(
+        default=None, description="3x3, 5x5, 7x7 or 9x9 (default 9x9); 1x2 for stereo pairs"
+    )
     filters: int | None = Field(
         default=None, description="in each of an EPINET's streams (default 70)"
     )

@@ -14,7 +14,7 @@ from epilf.disparity.sweep.network import SIZE_MULTIPLE
 from epilf.errors import SettingError
 from epilf.training.epinet_task import EpinetTask
 from epilf.training.optimizer import ConvMuon
-from epilf.training.sweep_task import SweepTask
+from epilf.training.sweep_task import PairTask, SweepTask
 from epilf.training.turns import TURNS
 
 Task = EpinetTask | SweepTask
@@ -46,6 +46,7 @@ class Recipe:
     seed: int = 0
     fine_tuning: bool = False
     freeze_sweep: bool = False
+    pairs: bool = False  # whether the default model sees stereo pairs alone
 
     @classmethod
     def parse(
@@ -80,7 +81,7 @@ class Recipe:
     @property
     def turns(self) -> int:
         """The number of times that each batch is shown, each time turned another way."""
-        return TURNS if self.recipe == "long" else 1
+        return TURNS if self.recipe == "long" and not self.pairs else 1
 
     @property
     def scenes_a_batch(self) -> float:
@@ -107,7 +108,7 @@ class Recipe:
 
     def task(self, spec: Spec) -> Task:
         if spec.name == DEFAULT:
-            return SweepTask(self.crop)
+            return (PairTask if self.pairs else SweepTask)(self.crop)
         fast = self.recipe != "paper"
         return EpinetTask(spec.views, self.crop, not fast, fast and self.fine_tuning)
 

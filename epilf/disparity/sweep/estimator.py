@@ -45,20 +45,19 @@ _DIFFERENT_GREY_LEVELS = 8  # more than noise
 class SweepEstimator:
     """The `Estimator` for the default model."""
 
-    def __init__(self, network: SweepNet, precision: str = "float32") -> None:
-        """`precision` is the one that the network is set to."""
+    def __init__(
+        self, network: SweepNet, precision: str = "float32", for_pairs: SweepNet | None = None
+    ) -> None:
+        """Wraps a network that is set to `precision`, and perhaps another for stereo pairs."""
         self._network, self.name, self.precision = network, network.name, precision
-        self._outputs = compiled(self._stacked, network.weights)
-        forms = {is_pair: Rig.form(is_pair) for is_pair in (False, True)}
-        self._plans = {is_pair: planner(network, form) for is_pair, form in forms.items()}
-        self._maps = {
-            is_pair: graph(self._run, SCENE, form, WHOLE, Form((None,)), [WHOLE] * 4)
-            for is_pair, form in forms.items()
-        }
+        self._networks = {False: network, True: for_pairs or network}
+        self._plans = {p: planner(each, Rig.form(p)) for p, each in self._networks.items()}
+        self._maps = {p: _mapper(each, Rig.form(p)) for p, each in self._networks.items()}
 
     @property
     def weights(self) -> list[keras.Variable]:
-        return self._network.weights
+        """The variables that it reads."""
+        return [w for each in dict.fromkeys(self._networks.values()) for w in each.weights]
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
         if len(lightfield.positions) < 2:
@@ -68,12 +67,18 @@ class SweepEstimator:
         """Returns the maps of one view."""
         return self.of_views(ViewStack.around(lightfield, view))
 
-    @graphs_as_traced()
     def of_views(self, stack: ViewStack) -> Maps:
-        """Returns the maps of the first view of a stack."""
+        """Returns the maps of the first view of a stack. A pair is turned as it was trained on."""
+        for quarters in (1, 2, 3) if len(stack.steps) == 1 else ():
+            if rays.is_pair((turned := stack.rotated(quarters)).steps):
+                return Maps(*(np.rot90(each, -quarters).copy() for each in self._of(turned)))
+        return self._of(stack)
+
+    @graphs_as_traced()
+    def _of(self, stack: ViewStack) -> Maps:
         if (prepared := self._prepared(stack)) is None:
             return Maps(*np.zeros((3, *stack.greys.shape[1:]), np.float32))
-        (whole, rig, plan), run = prepared, self._maps[len(stack.steps) == 1]
+        (whole, rig, plan), run = prepared, self._maps[rays.is_pair(stack.steps)]
         factor, grey = int(plan.factor), whole.greys[0]
         scene = whole.shrunk(factor) if factor > 1 else whole
         height, width = (side + -side % SIZE_MULTIPLE for side in scene.colour.shape[:2])
@@ -106,23 +111,18 @@ class SweepEstimator:
             stack = gather(ops.reshape(views, (-1, *ops.shape(views)[2:])), places)
             scene, rig = Scene(ops.cast(stack[0], "float32"), luma(stack)), Rig.of(steps)
             plan, grey = (
-                self._plans[len(steps) == 1](scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])),
+                self._plans[rays.is_pair(steps)](
+                    scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])
+                ),
                 scene.greys[0],
             )
-            maps = self._run(scene.shrunk(plan.factor), rig, plan.row, plan.levels, [])
+            small = scene.shrunk(plan.factor)
+            window = [0, 0, *(side + -side % SIZE_MULTIPLE for side in ops.shape(small.colour)[:2])]
+            maps = self._maps[rays.is_pair(steps)](small, rig, plan.row, plan.levels, window)
             filled = with_blanks_filled(_unshrunk(maps, plan.factor, scene)[:1], grey, blank(grey))
             return ops.where(plan.has_depth, filled[0], 0.0)
 
         return serve
-
-    def _run(
-        self, scene: Scene, rig: Rig, row: Tensor, levels: Tensor, window: list[Tensor]
-    ) -> Tensor:
-        return self._outputs(inputs(scene, rig, row, levels, window))
-
-    def _stacked(self, given: Tensors) -> Tensor:
-        outputs = self._network(given)
-        return ops.concatenate([outputs[n] for n in ("disparity", "most_likely", "deviation")])
 
     def _prepared(self, stack: ViewStack) -> tuple[Scene, Rig, Plan] | None:
         """Returns the views as tensors and the plan to sweep them, or None if they lack depth."""
@@ -132,10 +132,24 @@ class SweepEstimator:
         scene, rig = tensors(Scene(colour, greys)), Rig.of(steps)
         closest = min(steps, key=rays.distance)
         shifts = _shifts_to_search(greys[0], greys[1 + steps.index(closest)], closest)
-        plan = self._plans[len(steps) == 1](scene, rig, tensors(shifts))
+        plan = self._plans[rays.is_pair(steps)](scene, rig, tensors(shifts))
         if not plan.has_depth and np.ptp(greys, axis=0).mean() > _DIFFERENT_GREY_LEVELS:
             notes.warning("nothing in one view is found in the next, so their map is left flat")
         return (scene, rig, plan) if plan.has_depth else None
+
+
+def _mapper(network: SweepNet, rig_form: Rig) -> Callable[..., Tensor]:
+    """Returns a function for the expected and the likeliest disparity, and the deviation."""
+
+    def stacked(given: Tensors) -> Tensor:
+        outputs = network(given)
+        return ops.concatenate([outputs[n] for n in ("disparity", "most_likely", "deviation")])
+
+    def run(scene: Scene, rig: Rig, row: Tensor, levels: Tensor, window: list[Tensor]) -> Tensor:
+        return outputs(inputs(scene, rig, row, levels, window))
+
+    outputs = compiled(stacked, network.weights)
+    return graph(run, SCENE, rig_form, WHOLE, Form((None,)), [WHOLE] * 4)
 
 
 def _shifts_to_search(reference: Array, neighbour: Array, step: View) -> Array:

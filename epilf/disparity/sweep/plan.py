@@ -53,7 +53,7 @@ class Rig(NamedTuple):
         reaches = sorted(set(map(rays.distance, steps)))
         slots = [rays.fill_slots(steps, reach) for reach in reaches]
         picks = [[place[down, right] for down, right in rays.with_reference(s)] for s in slots]
-        picks = [[0, 1, 0, 1]] if len(steps) == 1 else picks
+        picks = [[0, 1, 0, 1]] if rays.is_pair(steps) else picks
         geometry = np.stack([rays.geometry(each) for each in slots])
         return tensors(cls(np.array(reaches, np.float32), np.array(picks, np.int32), geometry))
 

@@ -5,7 +5,7 @@ the most similar one that is there, so one network serves corners, rows and grid
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -50,3 +50,8 @@ def geometry(slots: Array) -> Array:
     """`(32, 3)`: each step as the shortest whole (down, right) along it, and their count."""
     count = np.gcd(slots[:, :1], slots[:, 1:])
     return np.hstack([slots // count, count]).astype(np.int32)
+
+
+def is_pair(steps: Sequence[View]) -> bool:
+    """Returns whether these steps lead to one other view, which lies to the left."""
+    return len(steps) == 1 and steps[0][0] == 0 > steps[0][1]
