@@ -1,3 +1,5 @@
+"""Runs the `epilf` command, as `python -m epilf`."""
+
 from epilf.commands import main
 
 main()

@@ -1,4 +1,4 @@
-"""The whole product on a built-in scene and style."""
+"""Runs the whole product on a built-in scene and style."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from epilf.disparity.maps import write_disparity
 from epilf.io.folder import write_folder
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.outputs import Output
 from epilf.metrics.consistency import consistency
 from epilf.metrics.score import score
@@ -20,6 +20,8 @@ from epilf.synthetic.painting import painting
 
 
 class Demo(BackboneOptions, Writing):
+    """Holds the options of `demo`."""
+
     output: File = Field(default="demo", description="a folder for the results")
     size: int = Field(default=512, ge=32, le=2048, description="pixels a side of each view")
 

@@ -1,8 +1,10 @@
-"""The exceptions for mistakes that a user can put right. Each message is one line."""
+"""Defines the exceptions for mistakes that a user can put right. Each message is one line."""
+
+import re
 
 
 class EpilfError(Exception):
-    """Base of the family; scripts print it without a traceback."""
+    """All of epilf's errors derive from this one, and commands print them without a traceback."""
 
 
 class InputError(EpilfError):
@@ -26,3 +28,12 @@ class OtherRunError(OutputError):
 
 class DivergedError(EpilfError):
     """An optimisation reached a loss that is not finite."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Returns whether an error is Python's, a framework's or OpenCV's for lack of memory."""
+    return (
+        isinstance(error, MemoryError)
+        or type(error).__name__ in ("ResourceExhaustedError", "OutOfMemoryError")
+        or bool(re.search("Insufficient memory|RESOURCE_EXHAUSTED|t allocate memory", str(error)))
+    )

@@ -1,4 +1,4 @@
-"""The LightField value, and the conventions that the whole package follows.
+"""Defines the `LightField` value, and the conventions that the whole package follows.
 
 Views are `(rows, cols, height, width, 3)`, RGB. Row 0 is the top camera, column 0 the left one.
 Disparity is in pixels per view step, and larger is nearer:
@@ -52,14 +52,17 @@ def reframed(image: Array, homography: Array, is_map: bool = False) -> Array:
 def step_between[Number: (int, float)](
     start: tuple[Number, Number], end: tuple[Number, Number]
 ) -> tuple[Number, Number]:
+    """Returns the (down, right) from one view or place to another."""
     return end[0] - start[0], end[1] - start[1]
 
 
 def centre_of(grid: Grid) -> View:
+    """Returns a grid's centre view. With an even count, it is the later of the middle two."""
     return grid[0] // 2, grid[1] // 2
 
 
 def nearest(views: Iterable[View], target: Place) -> View:
+    """Returns the one of `views` that is nearest to a place."""
     return min(views, key=lambda view: math.dist(view, target))
 
 
@@ -70,7 +73,7 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 @dataclass(frozen=True)
 class ViewOrder:
-    """How stored views map to our convention.
+    """Says how stored views map to our convention.
 
     First the odd rows or columns of a `snake` are turned round, then the grid is transposed, and
     then the axes in `flip` are reversed. Before all that, any single views that were out of order
@@ -84,27 +87,32 @@ class ViewOrder:
 
     @property
     def flags(self) -> dict[str, object]:
-        """The options that state this order."""
+        """Returns the options that state this order."""
         return {"flip": self.flip, "transpose": self.transpose, "snake": self.snake}
 
     @property
     def reversed_axes(self) -> tuple[bool, bool]:
-        """Whether the rows, and whether the columns, run backwards."""
+        """Returns whether the rows, and whether the columns, run backwards."""
         return self.flip in ("rows", "both"), self.flip in ("cols", "both")
 
     def turn(self, grid: Grid) -> Grid:
-        """The shape of a stored grid in our convention, or the other way round."""
+        """Returns the shape of a stored grid in our convention, or the other way round."""
         return (grid[1], grid[0]) if self.transpose else grid
 
     def stored(self, view: View, grid: Grid) -> View:
-        """Where the user keeps `view`; both arguments are in our convention."""
+        """Returns where the user keeps `view`. Both arguments are in our convention."""
         place = self._unsnaked(self.turn(self._flipped(view, grid)), self.turn(grid))
         return next((actual for usual, actual in self.moved if usual == place), place)
 
     def ours(self, stored: View, grid: Grid) -> View:
-        """The inverse of `stored`."""
+        """Returns our place for a view that the user keeps at `stored`, on our `grid`."""
         place = next((usual for usual, actual in self.moved if actual == stored), stored)
         return self._flipped(self.turn(self._unsnaked(place, self.turn(grid))), grid)
+
+    def stored_indices(self, grid: Grid) -> Array:
+        """Returns each view's running number in the stored grid, `(rows, cols)` in our order."""
+        places = [self.stored((row, col), grid) for row, col in np.ndindex(grid)]
+        return np.ravel_multi_index(tuple(np.transpose(places)), self.turn(grid)).reshape(grid)
 
     def _flipped(self, view: View, grid: Grid) -> View:
         (row, col), (down, right) = view, self.reversed_axes
@@ -123,7 +131,7 @@ class ViewOrder:
 
 @dataclass(frozen=True)
 class Layout:
-    """How a light field was stored, so that a result can be stored alike."""
+    """Says how a light field was stored, so that a result can be stored alike."""
 
     name: str = "views"
     # Of a quilt or a mosaic:
@@ -134,7 +142,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The cameras, as the 4D Light Field Benchmark describes them."""
+    """Holds the cameras, as the 4D Light Field Benchmark describes them."""
 
     focal_length_mm: float
     sensor_size_mm: float  # along the longer side of a view
@@ -144,7 +152,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LightField:
-    """A grid of views of one scene. Make one with `epilf.load`."""
+    """Holds a grid of views of one scene. Make one with `epilf.load`."""
 
     views: Array  # uint8, uint16, or floats in 0 to 1; black where absent
     present: Array  # (rows, cols) of bool
@@ -161,25 +169,27 @@ class LightField:
 
     @property
     def grid(self) -> Grid:
+        """Returns the (rows, cols) of views."""
         return self.views.shape[0], self.views.shape[1]
 
     @property
     def size(self) -> tuple[int, int]:
-        """(height, width) of a view."""
+        """Returns the (height, width) of a view."""
         return self.views.shape[2], self.views.shape[3]
 
     @property
     def positions(self) -> list[View]:
-        """The views that are present, row by row."""
+        """Returns the views that are present, row by row."""
         return [(int(row), int(col)) for row, col in np.argwhere(self.present)]
 
     @property
     def missing(self) -> list[View]:
+        """Returns the views that are absent or were left out, row by row."""
         return [(int(row), int(col)) for row, col in np.argwhere(~self.present)]
 
     @property
     def reference(self) -> View:
-        """The centre, `(rows // 2, cols // 2)`, or the nearest view if that one is missing."""
+        """Returns the centre, `(rows // 2, cols // 2)`, or the nearest view if that is missing."""
         centre = centre_of(self.grid)
         return centre if self.present[centre] else nearest(self.positions, centre)
 
@@ -188,34 +198,34 @@ class LightField:
         return self.grid == (1, 1) and self.layout.name == "rgbd" and bool(self.disparity)
 
     def place(self, view: View) -> Place:
-        """Where a view's camera is, in view steps."""
+        """Returns where a view's camera is, as (row, column) in view steps."""
         return self.cameras.get(view, view)
 
     def as_captured(self, view: View, image: Array, is_map: bool = False) -> Array:
-        """An image of an aligned view, in the framing that the view had when it was captured."""
+        """Returns an image of an aligned view in the framing that the view was captured with."""
         if view not in self.alignment:
             return image
         return reframed(image, np.linalg.inv(self.alignment[view]), is_map)
 
     def spread(self, per_axis: int) -> list[View]:
-        """Up to `per_axis` squared views, evenly spread from corner to corner."""
+        """Returns up to `per_axis` squared views, evenly spread from corner to corner."""
         rows, cols = (np.linspace(0, count - 1, per_axis).round() for count in self.grid)
         positions = self.positions
         return sorted({nearest(positions, (row, col)) for row in rows for col in cols})
 
     def image(self, view: View) -> Array:
-        """One view as `(height, width, 3)` float32 in 0 to 255."""
+        """Returns one view as `(height, width, 3)` float32 in 0 to 255."""
         return to_float(self.views[view])
 
     def evened(self, view: View) -> Array:
-        """`image(view)`, as bright as the central views."""
+        """Returns `image(view)` with its gain applied, as bright as the central views."""
         image = self.image(view)
         return (
             np.minimum(image * np.float32(self.gains[view]), 255) if view in self.gains else image
         )
 
     def epis(self, y: int, x: int) -> tuple[Array, Array]:
-        """The epipolar plane images through a pixel of the reference view, in uint8.
+        """Returns the epipolar plane images through a pixel of the reference view, in uint8.
 
         The horizontal one is `(cols, width, 3)`, and the vertical one `(height, rows, 3)`.
         """
@@ -224,7 +234,7 @@ class LightField:
         return to_uint8(to_float(across)), to_uint8(to_float(down))
 
     def _repr_png_(self) -> bytes:
-        """How a notebook shows it: the reference view, and the EPIs through its middle."""
+        """Returns what a notebook shows: the reference view, and the EPIs through its middle."""
         view = Image.fromarray(to_uint8(self.image(self.reference)))
         view.thumbnail((_NOTEBOOK_SIDE, _NOTEBOOK_SIDE))
         across, down = map(Image.fromarray, self.epis(self.size[0] // 2, self.size[1] // 2))

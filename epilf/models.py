@@ -1,6 +1,6 @@
-"""The disparity networks as Keras models."""
+"""Gives the disparity networks as Keras models."""
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.options import PathLike
 
 start_keras()  # quietly, before the imports below would
@@ -14,7 +14,7 @@ __all__ = ["build", "load", "register"]
 
 
 def load(name: PathLike = "default", block: PathLike | None = None) -> keras.Model:
-    """A trained Keras model, which `model=` takes back once you have changed it.
+    """Returns a trained Keras model, which `model=` takes back once you have changed it.
 
     `name` is a preset, a folder from `train`, a checkpoint, or EPINET-tf2's `.hdf5`. `block` is
     the Python file of the conv block that it was trained with, if that is your own.

@@ -1,4 +1,4 @@
-"""The schema: each option is declared once, as a pydantic field, beside the job that takes it.
+"""Declares each option once, as a pydantic field, beside the job that takes it.
 
 A job's flags, Python keywords, help, job file columns and `run.json` all derive from its fields.
 """
@@ -78,8 +78,8 @@ class Options(pydantic.BaseModel):
     def parse(cls, **given: object) -> Self:
         """Takes values, or their text. None stands for the default."""
         options = cls.parse_leniently(**given)
-        if idle := options.idle_given():
-            raise SettingError(*(f"--{name} does nothing {why}" for name, why in idle.items()))
+        if unused := options.ineffective_given():
+            raise SettingError(*(f"--{name} does nothing {why}" for name, why in unused.items()))
         return options
 
     @classmethod
@@ -98,12 +98,14 @@ class Options(pydantic.BaseModel):
 
     @classmethod
     def choices(cls, name: str) -> tuple[str, ...]:
+        """Returns the words that an option may be, or none if it is not a choice of words."""
         kind = cls.model_fields[name].annotation if name in cls.model_fields else None
         literals = [k for k in (kind, *typing.get_args(kind)) if typing.get_origin(k) is Literal]
         return typing.get_args(literals[0]) if literals else ()
 
     @classmethod
     def help(cls, name: str) -> str:
+        """Returns an option's line of help, with its choices and its default."""
         field, choices = cls.model_fields[name], "|".join(cls.choices(name))
         stated = not field.is_required() and not field.default_factory and field.default
         default = "x".join(map(str, stated)) if isinstance(stated, tuple) else stated
@@ -113,29 +115,34 @@ class Options(pydantic.BaseModel):
             + (f" (default {default})" if stated else "")
         )
 
-    def idle(self) -> Mapping[str, str]:
-        """The options that the others leave without effect, each with when that is so."""
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with when that is so."""
         return {}
 
-    def idle_given(self) -> dict[str, str]:
+    def ineffective_given(self) -> dict[str, str]:
+        """Returns those of `ineffective` that the user set to something other than the default."""
         fields = type(self).model_fields
         return {
             name: why
-            for name, why in self.idle().items()
+            for name, why in self.ineffective().items()
             if name in self.model_fields_set and not _is_default(getattr(self, name), fields[name])
         }
 
     def given(self, *groups: type[Options]) -> dict[str, typing.Any]:
-        """The options of these groups that the user set, to pass on to another job."""
+        """Returns the options of these groups that the user set, to pass on to another job."""
         names = (name for group in groups for name in group.model_fields)
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
 
 
 class Writing(Options):
+    """Holds the option of every job that writes files."""
+
     overwrite: bool = Field(default=False, description="replace what is there; never an input")
 
 
 class Showing(Options):
+    """Holds the option of every job that shows its progress."""
+
     progress: bool = Field(default=True, description="show a bar with the time left")
 
 
@@ -169,11 +176,12 @@ def job[**Arguments, Schema: Options, Result](
 
 
 def schema_of(function: Callable[..., object]) -> type[Options]:
+    """Returns the class of options that a job's function takes."""
     return vars(function)["schema"]
 
 
 def field_names(schema: type[Options]) -> Sequence[str]:
-    """The names of a schema's fields, before those of the groups that it shares."""
+    """Returns the names of a schema's own fields, and then those of the groups that it shares."""
     declared = (name for group in schema.__mro__ for name in inspect.get_annotations(group))
     return [name for name in dict.fromkeys(declared) if name in schema.model_fields]
 

@@ -1,4 +1,4 @@
-"""This process's cores, and its standard streams below Python."""
+"""Counts this process's cores, and handles its standard streams below Python."""
 
 import contextlib
 import os

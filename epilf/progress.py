@@ -1,4 +1,4 @@
-"""What goes to standard error: a progress bar with the time left, and notes on the input."""
+"""Reports on standard error: a progress bar with the time left, and notes on the input."""
 
 import contextlib
 import contextvars
@@ -26,7 +26,7 @@ def watched(watcher: Watcher) -> Iterator[None]:
 
 
 def no_progress(amount: float) -> None:
-    """An `Advance` for callers that show nothing."""
+    """Does nothing, as the `Advance` of callers that show no progress."""
 
 
 @contextlib.contextmanager

@@ -1,1 +1,1 @@
-"""Scripts that estimate, convert, show, score and time."""
+"""Holds the scripts that estimate, convert, show, score and time."""

@@ -16,6 +16,7 @@ from epilf.commands.script import Script
 
 
 def show(results: Results) -> None:
+    """Prints the benchmark's table, its baselines and its scores."""
     print_table(results["rows"])
     plain = {name: value for name, value in results.items() if not isinstance(value, dict)}
     report(

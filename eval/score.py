@@ -21,6 +21,7 @@ def summary(rows: Rows, options: Scoring) -> object:
 
 
 def show(scores: Rows) -> None:
+    """Prints one map's scores as a list, or several as a table."""
     (print_table if all(isinstance(row, dict) for row in scores.values()) else report)(scores)
 
 

@@ -1,1 +1,1 @@
-"""Scripts that stylise."""
+"""Holds the scripts that stylise."""

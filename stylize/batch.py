@@ -15,6 +15,7 @@ from epilf.commands.script import Script
 
 
 def show(summary: dict[str, list[Row]]) -> None:
+    """Prints a line for each job."""
     rows = {
         str(row["name"]): {k: v for k, v in row.items() if k != "name"} for row in summary["jobs"]
     }
@@ -22,6 +23,7 @@ def show(summary: dict[str, list[Row]]) -> None:
 
 
 def failure(rows: list[Row]) -> str | None:
+    """Returns the message to exit with if any job failed, and else None."""
     failed = sum(row["state"] == "failed" for row in rows)
     return (
         f"{failed} of {len(rows)} jobs failed; run the batch again to retry them"

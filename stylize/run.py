@@ -15,6 +15,7 @@ from epilf.style.stylisation import Stylize, stylize
 
 
 def summary(stylised: LightField, options: Stylize) -> dict[str, object]:
+    """Returns what was written, and how many views it has."""
     written = Path(options.output or "", PREVIEW_NAME if options.preview else "")
     return {"output": str(written), "views": len(stylised.positions)}
 

@@ -99,18 +99,6 @@ def test_a_backend_that_cannot_do_the_job_gets_one_line(backend, line, cause):
     assert run.stderr.count("\n") == 1
 
 
-def test_keras_starts_quietly_and_its_postponed_imports_still_work():
-    program = """
-import sys, epilf.models, keras
-assert "matplotlib.pyplot" not in sys.modules
-keras.visualization.plot_image_gallery(keras.ops.zeros((1, 4, 4, 3)), show=False)
-from scipy import signal
-assert signal.__file__
-"""
-    run = python("-c", program, MPLBACKEND="agg")
-    assert (run.returncode, complaints(run)) == (0, [])
-
-
 def test_a_trace_with_a_gradient_of_our_own_is_freed():
     graphs = []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import started, wait_for
+from processes import python, started, wait_for
 
 import epilf
 from epilf.batches.job_file import read_jobs
@@ -174,6 +174,16 @@ def test_a_killed_worker_fails_only_its_own_job(jobs, out, quick):
         multiprocessing.active_children()[0].kill()
         assert sorted(states(rows.result()).values()) == ["done", "done", "failed"]
     assert any("its worker was killed" in row["cause"] for row in rows.result())
+
+
+def test_a_script_with_workers_needs_no_guard(jobs, out, tmp_path):
+    path = jobs(
+        "lightfield,keyframe,name\n" + "".join(f"scene,scene/view_01_01.png,{n}\n" for n in "ab")
+    )
+    call = f"epilf.batch({str(path)!r}, {str(out)!r}, 2, views='1x1')"
+    program = f"import epilf; print(*(row['state'] for row in {call}))"
+    (script := tmp_path / "script.py").write_text(program)
+    assert python(script).stdout == "done done\n"
 
 
 def test_a_worker_that_cannot_hold_a_job_is_reported(jobs, out, quick, monkeypatch):

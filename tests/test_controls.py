@@ -6,7 +6,7 @@ import pytest
 
 import epilf
 from epilf.errors import InputError, SettingError
-from epilf.style.fast.holes import PatchSource, Sheet
+from epilf.style.fast.holes import PaintedView, PatchSource
 from epilf.synthetic.scenes import Traits, scene
 
 RED, BLUE = (np.full((40, 40, 3), colour, np.uint8) for colour in [(220, 0, 0), (0, 0, 220)])
@@ -139,8 +139,10 @@ def test_a_hole_gets_the_strokes_around_it_and_the_photographs_drawing():
     stripes = 30 * np.sin(np.arange(96, dtype=np.float32) * np.pi / 3)[:, None, None]
     paint, flat, hole = photograph + stripes, np.zeros((96, 128), "f4"), np.zeros((96, 128), bool)
     hole[20:70, 90:100] = True
-    source = PatchSource(Sheet(paint[:, :80], photograph[:, :80], flat[:, :80]))
-    filled = source.fill(Sheet(np.where(hole[..., None], 0, paint), photograph, flat), hole, 2)
+    source = PatchSource(PaintedView(paint[:, :80], photograph[:, :80], flat[:, :80]))
+    filled = source.fill(
+        PaintedView(np.where(hole[..., None], 0, paint), photograph, flat), hole, 2
+    )
     np.testing.assert_array_equal(filled[~hole], paint[~hole])
     assert np.abs(filled - paint)[hole].mean() < 0.25 * np.abs(stripes).mean()
 

@@ -12,8 +12,10 @@ from PIL import Image, ImageCms
 import epilf
 from epilf.errors import InputError, OutputError
 from epilf.io import frames
-from epilf.io.images import read_packed, read_picture, read_view, write_image
+from epilf.io.image_writing import write_image
+from epilf.io.images import read_packed, read_view
 from epilf.io.pfm import read_pfm
+from epilf.io.pictures import read_picture
 from epilf.io.video import write_video
 from epilf.synthetic.scenes import scene
 
@@ -137,7 +139,7 @@ def test_a_picture_with_depth_becomes_a_light_field(tmp_path):
     made = scene(2, (1, 1), (128, 192), (-2, 2))
     depth = np.uint8(cv2.normalize(made.disparity[0, 0], None, 0, 255, cv2.NORM_MINMAX))
     write_image(tmp_path / "a.png", np.hstack([made.views[0, 0], np.dstack([depth] * 3)]))
-    loaded = epilf.load(tmp_path / "a.png")
+    loaded = epilf.load(tmp_path / "a.png", views="9x9")
     np.testing.assert_array_equal(loaded.views[4, 4], made.views[0, 0])
     assert np.corrcoef(epilf.estimate_disparity(loaded).ravel(), depth.ravel())[0, 1] > 0.9
     epilf.stylize(

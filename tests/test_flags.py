@@ -25,7 +25,8 @@ VALUES = {
     "style_weight": 10, "content_weight": 900, "angular_weight": 9e7, "first_iterations": 3,
     "iterations": 0, "warp": "cubic", "keyframe": "other.png", "region": "near",
     "far_style": "other.png", "preview": True, "strengths": "0.1", "scenes": 2, "kind": "gaps",
-    "disparity_range": "0,1", "time": True, "snake": "rows",
+    "disparity_range": "0,1", "time": True, "snake": "rows", "depth": "flat.pfm", "near": "black",
+    "frame": 1, "table": "out/a.csv",
 }  # fmt: skip
 VGG = "--weights=vgg.safetensors"
 LINES = [
@@ -45,12 +46,15 @@ LINES = [
         for kind in ("orbit", "wiggle", "dolly", "focal_stack")
     ),
     "render painted --kind=before_after --output=out/a.gif --frames=3 --original=negative",
-    *(f"render LF --kind={kind} --output=out/a.jpg" for kind in ("refocus", "epi", "rgbd")),
+    *(
+        f"render LF --kind={kind} --output=out/a.jpg"
+        for kind in ("refocus", "epi", "rgbd", "side_by_side", "anaglyph")
+    ),
     "render LF --kind=quilt --tiles=2x1 --output=out/a.jpg",
     "render LF --kind=points --output=out/a.ply",
 ]
 # Their own tests cover these commands, whose flags are those above or are too slow to repeat.
-ELSEWHERE = {"batch", "compare", "explore", "demo", "train", "contest", "flops", "bench"}
+ELSEWHERE = {"batch", "compare", "explore", "demo", "train", "contest", "flops", "bench", "studio"}
 # For each of these, the line above has a reason to give the same result.
 MOOT = {
     "stylize": {"quality", "precision"},  # steps are given; auto may be bfloat16
@@ -100,4 +104,5 @@ def test_every_flag_acts_or_is_refused(line, inputs, command, scripts, monkeypat
         *(flag for word in line.split() for flag in MOOT.get(word, ())),
         *["kind"] * (name == "render"),
     }
-    assert [flag for flag in sorted(flags) if outcome(f"--{flag}={VALUES[flag]}") == usual] == []
+    values = VALUES | ({} if name == "stylize" else {"quality": "fine"})
+    assert [flag for flag in sorted(flags) if outcome(f"--{flag}={values[flag]}") == usual] == []

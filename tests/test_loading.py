@@ -17,7 +17,7 @@ from epilf.capture.loading import Reader
 from epilf.capture.selection import Selection
 from epilf.errors import InputError, OutputError, SettingError
 from epilf.geometry.warp import parallax, warp
-from epilf.io.images import read_picture
+from epilf.io.pictures import read_picture
 
 
 def numbered(rows, cols):

@@ -68,7 +68,7 @@ def test_every_command_that_writes_is_tested_here(scripts):
     }
     # test_training.py has the contest, which takes too long to repeat.
     assert writing - {"contest"} == {line.split()[0] for line, _ in WRITERS.values()}
-    assert COMMANDS.keys() - writing == {"info", "consistency", "flops", "bench"}
+    assert COMMANDS.keys() - writing == {"info", "consistency", "flops", "bench", "studio"}
 
 
 @pytest.mark.parametrize(("line", "name"), WRITERS.values(), ids=WRITERS)

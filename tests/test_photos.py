@@ -14,8 +14,8 @@ from PIL import ExifTags, Image
 import epilf
 from epilf.errors import InputError, SettingError
 from epilf.io import video
-from epilf.io.images import read_picture
 from epilf.io.pfm import write_pfm
+from epilf.io.pictures import read_picture
 from epilf.synthetic.scenes import scene
 
 SIZE, CARD = (120, 160), np.s_[40:, 50:110]
@@ -131,7 +131,7 @@ def test_a_depth_file_of_any_kind_and_size_goes_with_a_photograph(suffix, tmp_pa
 
 
 @pytest.mark.parametrize("near", ["white", "black"])
-def test_which_end_of_an_rgbd_is_near_is_decided_and_can_be_overruled(near, tmp_path, caplog):
+def test_which_end_of_an_rgbd_is_near_is_decided_and_can_be_overruled(near, tmp_path):
     depth = NEARNESS if near == "white" else 255 - NEARNESS
     (path := tmp_path / "a.png").write_bytes(
         encoded(np.hstack([PHOTO, np.dstack([depth] * 3)]), "PNG")

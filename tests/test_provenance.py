@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import epilf
-from epilf.capture.pairs import find_original
+from epilf.capture.originals import find_original
 from epilf.errors import InputError
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from test_cameras import SIZE, by_hand, made
 
 import epilf
 from epilf.errors import InputError
-from epilf.io.images import read_view, write_image
+from epilf.io.image_writing import write_image
+from epilf.io.images import read_view
 from epilf.io.video import write_video
 from epilf.lightfield import ViewOrder
 from epilf.synthetic.scenes import scene

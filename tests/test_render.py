@@ -89,7 +89,9 @@ def test_a_display_gets_exactly_its_quilt(made, tmp_path):
 
 @pytest.mark.parametrize("tag", ["qs3x2a1.77778", "qs3x2a0.5625"])
 def test_a_quilt_comes_back_at_its_own_size_and_with_its_own_tag(style, quick, tmp_path, tag):
-    cv2.imwrite(str(path := tmp_path / f"a_{tag}.png"), cv2.resize(style, (200, 131)))
+    cv2.imwrite(
+        str(path := tmp_path / f"a_{tag}.png"), cv2.resize(np.tile(style, (2, 3, 1)), (200, 131))
+    )
     epilf.stylize(path, style, tmp_path / "out", **quick)
     for result in (epilf.save(path, tmp_path / "b.png"), tmp_path / "out" / f"stylised_{tag}.png"):
         assert (result.stem.endswith(tag), cv2.imread(str(result)).shape) == (True, (131, 200, 3))

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from processes import python, started, wait_for
 
 import epilf
-from epilf.backend.devices import graphs_as_traced
 from epilf.backend.framework import compiled
+from epilf.backend.startup import graphs_as_traced
 from epilf.disparity.checkpoint import read_checkpoint
 from epilf.disparity.epinet import network
 from epilf.disparity.epinet.streams import stack_steps
@@ -25,11 +25,14 @@ from epilf.geometry.warp import parallax, warp
 from epilf.synthetic.scenes import Traits, scene
 from epilf.training import recipes
 from epilf.training.augment import Augmentation, Patch
+from epilf.training.batches import Source, draw_batch
 from epilf.training.data import open_data
-from epilf.training.datasets import StoredScenes, SyntheticScenes
+from epilf.training.datasets import StoredScenes, SyntheticScenes, grid_maker, wide_baseline_maker
 from epilf.training.recipes import Recipe
 from epilf.training.starts import start_near_identity
-from epilf.training.trainer import Trainer, draw_batch
+from epilf.training.sweep_task import PairTask, SweepTask, WideBaselineTask
+from epilf.training.trainer import Trainer
+from epilf.training.turns import MIRRORS
 from epilf.training.validation import validate
 
 SCENE = scene(4, (7, 7), (120, 120), (0.5, 2))
@@ -49,6 +52,42 @@ def test_after_any_augmentation_the_label_warps_the_views_onto_the_centre(seed):
             return np.median(np.abs(warped - centre)[label > HOLE])
 
         assert error(1) < min(error(0.4), error(1.7), error(-1))
+
+
+@pytest.mark.parametrize("task", [SweepTask(48), WideBaselineTask(64), PairTask(64)], ids=type)
+def test_in_every_mirror_the_label_warps_each_slots_view_onto_the_reference(task):
+    made = SCENE if type(task) is SweepTask else wide_baseline_maker(96)((0, 2))
+    batch = draw_batch(Source(task, StoredScenes([made], [1]), 4), 0, 0)
+    for mirror in [None] if type(task) is PairTask else MIRRORS:
+        seen = {
+            k: np.asarray(v) for k, v in (task.mirrored(batch, mirror) if mirror else batch).items()
+        }
+        errors = np.zeros(3)
+        for views, slots, label in zip(seen["views"], seen["geometry"], seen["label"], strict=True):
+            margin = (views.shape[1] - task.crop) // 2
+            known = np.pad(label, margin, constant_values=HOLE)
+            for slot in range(0, len(views) // 2 - 1, 5):
+                step = slots[slot, :2] * slots[slot, 2]
+                for way, factor in enumerate((1, 0, -1)):
+                    warped = warp(views[1 + slot], parallax(factor * known.clip(-9), step.tolist()))
+                    errors[way] += np.median(np.abs(warped - views[0])[known > HOLE])
+        assert errors[0] < 0.7 * errors[1:].min()
+
+
+def test_fine_tuning_keeps_the_first_pass_and_never_gives_a_worse_model(benchmark, tmp_path):
+    options = {"views": "3x3", "steps": 2, "crop": 32, "batch_size": 1, "learning_rate": 0.05}
+    with graphs_as_traced():
+        history = epilf.train("default", tmp_path, benchmark, init="default", **options)
+    assert history[0]["typical_mae"] < history[-1]["typical_mae"]  # such a rate spoils it
+    start = epilf.models.find_checkpoint("default").arrays
+    best, latest = (
+        read_checkpoint(tmp_path / f"{n}.safetensors").arrays for n in ("best", "latest")
+    )
+    assert all(np.array_equal(best[name], start[name]) for name in start)
+    changed = {
+        name.split("_")[0] for name in start if not np.array_equal(latest[name], start[name])
+    }
+    assert changed == {"choose", "polish"}
 
 
 def test_camouflage_makes_outlines_faint():
@@ -84,7 +123,9 @@ def test_the_benchmark_is_split_and_masked_as_the_paper_does(benchmark):
     unseen = data.validation["all"][0].disparity[1, 1]
     assert not any(np.array_equal(unseen, truth) for truth in drawn)
     recipe = Recipe.parse("epinet", "paper")
-    batch = draw_batch(recipe.task(Spec("epinet", 3)), recipe, data.training, 0)
+    batch = draw_batch(
+        Source(recipe.task(Spec("epinet", 3)), data.training, recipe.batch_size), 0, 0
+    )
     assert batch["stacks"].shape == (16, 4, 25, 25, 3)
     assert batch["label"].min() > HOLE
 
@@ -113,9 +154,10 @@ def test_a_frozen_sweep_is_all_that_training_leaves_alone():
 
 
 def test_workers_change_nothing_in_the_batches():
-    recipe = Recipe.parse("default", crop=32, batch_size=2)
     alone, helped = (
-        draw_batch(recipe.task(Spec()), recipe, SyntheticScenes(0, 3, 48, 10**6, workers), 300)
+        draw_batch(
+            Source(SweepTask(32), SyntheticScenes(grid_maker(3, 48), 0, 1, workers), 2), 0, 300
+        )
         for workers in (0, 1)
     )
     np.testing.assert_equal(alone, helped)
@@ -174,7 +216,7 @@ def learns(name):
         start_near_identity(trainer.network, np.random.default_rng(0))
     check = Recipe.parse(name, crop=48, batch_size=16)
     task, model = check.task(spec), trainer.network
-    batch = draw_batch(task, check, unseen, 0)
+    batch = draw_batch(Source(task, unseen, check.batch_size), 0, 0)
     run = compiled(lambda batch: task.run(model, batch, False)[0], model.weights)
 
     def error():

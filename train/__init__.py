@@ -1,1 +1,1 @@
-"""Scripts that make, train, profile and export disparity models."""
+"""Holds the scripts that train, profile and export disparity models."""

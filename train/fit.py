@@ -13,6 +13,7 @@ from epilf.training.run import train
 
 
 def summary(history: list[dict[str, float]], options: Training) -> dict[str, object]:
+    """Returns the folder, the steps taken, and the best row of the history."""
     best = min(history, key=lambda row: row.get(TYPICAL, math.inf))
     return {"output": options.output, "steps": history[-1]["step"], "best": best}
 

@@ -1,4 +1,4 @@
-"""Convolutions and pooling for inference: ours in TensorFlow on a CPU, the library's elsewhere.
+"""Chooses convolutions and pooling for inference: ours in TensorFlow on a CPU, else Keras's.
 
 Images come one at a time, `(1, height, width, channels)`.
 """
@@ -23,7 +23,7 @@ def _takes_ours() -> bool:
 
 
 def frozen_conv(kernel: Array, precision: str) -> tuple[Step, list[keras.Variable]]:
-    """A same-padded 3x3 conv, and the variables to compile it with."""
+    """Returns a same-padded 3x3 conv with a fixed kernel, and the variables to compile it with."""
     cast = ops.cast(kernel, precision)
     if _takes_ours():
         return cpu_ops.FrozenConv(cast), []
@@ -33,6 +33,7 @@ def frozen_conv(kernel: Array, precision: str) -> tuple[Step, list[keras.Variabl
 
 
 def valid_conv(kernel: Tensor) -> Step:
+    """Returns an unpadded conv with that `(height, width, inputs, outputs)` kernel."""
     if _takes_ours() and kernel.shape[-1] == 1:
         return lambda image: cpu_ops.conv_to_few_channels(image, kernel)
     if _takes_ours() and winograd.pays_off(kernel):
@@ -41,4 +42,5 @@ def valid_conv(kernel: Tensor) -> Step:
 
 
 def max_pool(image: Tensor) -> Tensor:
+    """Returns the largest of each 2x2 pixels of `(1, height, width, channels)`."""
     return cpu_ops.max_pool(image) if _takes_ours() else ops.max_pool(image, 2, 2)

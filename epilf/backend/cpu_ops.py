@@ -1,4 +1,4 @@
-"""Convolution and pooling, with gradients, that are quick in TensorFlow on a CPU.
+"""Implements convolution and pooling, with gradients, that are quick in TensorFlow on a CPU.
 
 They give the values of TensorFlow's own operations, up to rounding. VGG's weights are frozen, and
 its images come one at a time, `(1, height, width, channels)`, with a static shape.
@@ -19,7 +19,7 @@ _FEW_OUTPUTS = 4
 
 
 class _Correlation:
-    """A same-padded 3x3 convolution, by the quicker algorithm for each size of image."""
+    """Runs a same-padded 3x3 convolution, by the quicker algorithm for each size of image."""
 
     def __init__(self, kernel: tf.Tensor) -> None:
         self._kernel = kernel
@@ -50,7 +50,7 @@ def conv_to_few_channels(image: tf.Tensor, kernel: tf.Tensor, padding: int = 0) 
 
 
 class FrozenConv:
-    """A 3x3 convolution whose input gradient is a forward convolution with the kernel turned."""
+    """Runs a 3x3 convolution whose input gradient is a convolution with the kernel turned."""
 
     def __init__(self, kernel: tf.Tensor) -> None:
         self._forward = _Correlation(kernel)
@@ -61,7 +61,10 @@ class FrozenConv:
 
 
 def max_pool(image: tf.Tensor) -> tf.Tensor:
-    """2x2 max pooling. Rows go in pairs as a batch: for one image, the gradient takes one core."""
+    """Returns the largest of each 2x2 pixels.
+
+    Rows go in pairs as a batch, because for one image the gradient would use one core.
+    """
     _, height, width, channels = ops.shape(image)
     pairs = tf.reshape(image[:, : height // 2 * 2], (height // 2, 2, width, channels))
     return tf.reshape(

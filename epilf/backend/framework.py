@@ -1,4 +1,4 @@
-"""Gradients and compilation, which `keras.ops` leaves to each framework."""
+"""Provides gradients and compilation, which `keras.ops` leaves to each framework."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -15,7 +15,14 @@ FRAMEWORK: str = keras.backend.backend()
 
 if FRAMEWORK == "tensorflow":
     import tensorflow as tf
-    from tensorflow.python.eager import record
+
+    _GIVEN_GRADIENT = "EpilfGivenGradient"
+
+    @tf.RegisterGradient(_GIVEN_GRADIENT)
+    def _given_gradient(op: tf.Operation, upstream: Tensor, _: Tensor) -> list[Tensor]:
+        (backward,) = op.graph.get_collection(f"{_GIVEN_GRADIENT}/{op.name}")
+        return [None, backward(op.inputs[1], upstream)]
+
 elif FRAMEWORK == "jax":
     import jax
 else:
@@ -30,7 +37,9 @@ def tensors(nest: Any) -> Any:
 def compiled[Function: Callable[..., Any]](
     function: Function, weights: Sequence[keras.Variable] = ()
 ) -> Function:
-    """For a function of tensors whose shapes fix all its own. It reads `weights` at each call.
+    """Returns a function of tensors, compiled for each set of shapes that it is called with.
+
+    It reads `weights` at each call.
 
     XLA compiles it on JAX, and on TensorFlow with a GPU; on a CPU, TensorFlow's graph is quicker.
     PyTorch runs it as it is, since its compiler takes minutes and needs tools that Windows lacks.
@@ -50,7 +59,10 @@ def compiled[Function: Callable[..., Any]](
 
 
 def value_and_gradient(function: Callable[[Any], Tensor], at: Any) -> tuple[Tensor, Any]:
-    """`at` is a tensor or a list of them, and so is the gradient."""
+    """Returns a scalar function's value at a tensor or a list of them, and its gradient there."""
+    if FRAMEWORK == "tensorflow" and tf.inside_function():
+        value = function(at)
+        return value, tree.pack_sequence_as(at, tf.gradients(value, tree.flatten(at)))
     if FRAMEWORK == "tensorflow":
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(at)
@@ -67,19 +79,31 @@ def value_and_gradient(function: Callable[[Any], Tensor], at: Any) -> tuple[Tens
 def with_gradient(
     forward: Callable[[Tensor], Tensor], backward: Callable[[Tensor, Tensor], Tensor]
 ) -> Callable[[Tensor], Tensor]:
-    """`backward` takes the input, and the gradient of the output."""
+    """Returns `forward` with a custom gradient.
 
-    def on_tape(at: Tensor) -> Tensor:
-        with record.stop_recording():
-            result = forward(at)
-        record.record_operation("Given", [result], [at], lambda upstream: [backward(at, upstream)])
+    `backward` takes the input and the gradient of the output, and gives that of the input.
+    """
+
+    # `tf.custom_gradient` does the same in a trace, but keeps that graph in memory for good.
+    def in_graph(at: Tensor) -> Tensor:
+        result = forward(at)
+        with result.graph.gradient_override_map({"IdentityN": _GIVEN_GRADIENT}):
+            result = tf.identity_n([result, at])[0]
+        result.graph.add_to_collection(f"{_GIVEN_GRADIENT}/{result.op.name}", backward)
         return result
 
-    # `tf.custom_gradient` does the same, but also keeps every graph that it is in for good.
-    if FRAMEWORK == "tensorflow":
-        return on_tape
+    if FRAMEWORK == "tensorflow" and tf.inside_function():
+        return in_graph
 
     def gradient(at: Tensor, *given: Tensor, upstream: Tensor = None) -> Tensor:
         return backward(at, given[0] if upstream is None else upstream)  # PyTorch names it
 
     return ops.custom_gradient(lambda at: (forward(at), functools.partial(gradient, at)))
+
+
+def aliases(variable: keras.Variable) -> list[object]:
+    """Returns the objects that Keras may hand an optimiser in place of a variable."""
+    if FRAMEWORK != "tensorflow":
+        return [variable]
+    copies = tf.distribute.get_strategy().experimental_local_results(variable.value)
+    return [variable, variable.value, *copies]

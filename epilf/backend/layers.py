@@ -1,15 +1,18 @@
-"""The layers within a Keras layer, which Keras lists only for a model."""
+"""Walks the layers within a Keras layer, which Keras lists only for a model."""
 
 from collections.abc import Container
 
 import keras
 
+from epilf.backend.framework import FRAMEWORK
+
 
 def children(layer: keras.Layer) -> list[keras.Layer]:
+    """Returns the layers that lie directly within a layer."""
     if isinstance(layer, keras.Model):
         return layer.layers
     # PyTorch keeps a module's children apart from its other attributes.
-    attributes = [*vars(layer).values(), *vars(layer).get("_modules", {}).values()]
+    attributes = [*vars(layer).values(), *(layer.children() if FRAMEWORK == "torch" else ())]
     held = (item for a in attributes for item in (a if isinstance(a, list | tuple) else [a]))
     return list(dict.fromkeys(item for item in held if isinstance(item, keras.Layer)))
 

@@ -1,4 +1,4 @@
-"""Winograd's minimal filtering (Lavin and Gray, 2016), as gathers and matrix products.
+"""Implements Winograd convolution (Lavin and Gray, 2016) as gathers and matrix products.
 
 A tile of 4x4 outputs takes 36 products where a 3x3 conv takes 144, and 25 where a 2x2 takes 64.
 """
@@ -15,17 +15,20 @@ _MANY_CHANNELS = 256
 
 
 def pays_off(kernel: tf.Tensor) -> bool:
-    """The transforms need the precision of float32."""
+    """Returns whether Winograd's algorithm is quicker for a kernel. It needs float32."""
     width, _, *channels = kernel.shape
     worthwhile = width > 1 and width**2 * min(channels) >= _FEWEST_TAPS_AND_CHANNELS
     return bool(worthwhile and kernel.dtype == tf.float32)
 
 
 class WinogradConv:
-    """An unpadded conv of one image, `(1, height, width, channels)`, by a 2x2 or 3x3 kernel."""
+    """Runs an unpadded conv of one image, `(1, height, width, channels)`, by a 2x2 or 3x3 kernel."""
 
     def __init__(self, kernel: tf.Tensor, tile: int) -> None:
-        """A `tile` of 6 outputs a side saves more products than one of 4, and has more weights."""
+        """Transforms the kernel once.
+
+        A `tile` of 6 outputs a side saves more products than one of 4, and has more weights.
+        """
         self._width, _, self._inputs, self._outputs = kernel.shape
         self._tile, patch = tile, tile + self._width - 1
         spectrum = _on_both_axes(_evaluation(patch, self._width), kernel)
@@ -60,7 +63,7 @@ class WinogradConv:
 
 
 def _evaluation(points: int, terms: int) -> Array:
-    """From a polynomial's coefficients to its values at some points, the last one infinity."""
+    """Returns the matrix from a polynomial's coefficients to its values, the last at infinity."""
     return np.vstack([np.vander(_POINTS[: points - 1], terms, True), np.eye(terms)[-1]])
 
 

@@ -1,1 +1,1 @@
-"""Many stylisations from one job file."""
+"""Runs many stylisations from one job file."""

@@ -1,4 +1,4 @@
-"""One job of a batch, as any worker runs it. A result replaces another only once it is whole."""
+"""Runs one job of a batch, on any worker. A result replaces another only once it is whole."""
 
 import threading
 import time
@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 
 import filelock
 
-from epilf.backend.devices import is_out_of_memory
 from epilf.batches.job_file import BatchJob
-from epilf.errors import EpilfError, OtherRunError
+from epilf.errors import EpilfError, OtherRunError, is_out_of_memory
 from epilf.io.locations import possible_places
 from epilf.io.outputs import Guard
 from epilf.io.run_record import RECORD_NAME, Record, read_record
@@ -23,12 +22,15 @@ _one_at_a_time = threading.Lock()  # a job uses all cores, and a worker may have
 
 
 class Outcome(NamedTuple):
+    """Says how a job ended, how long it took, and why it failed if it did."""
+
     state: State
     seconds: float = 0
     cause: str = ""
 
 
 def run_job(job: BatchJob, output: Path) -> Outcome:
+    """Brings one job's result in `output` up to date. A failure is returned, not raised."""
     work = output / WORK_FOLDER / job.name
     # A worker may still be at this job for a batch that was killed, so this lock waits.
     with _one_at_a_time:
@@ -43,6 +45,7 @@ def run_job(job: BatchJob, output: Path) -> Outcome:
 
 
 def failure(error: BaseException) -> Outcome:
+    """Returns the outcome of a job that raised that error, with its cause in one line."""
     if is_out_of_memory(error):
         return Outcome("failed", 0, "out of memory; use size, views or crop, or fewer workers")
     kind = "" if isinstance(error, EpilfError) else f"{type(error).__name__}: "
@@ -72,12 +75,15 @@ def _bring_up_to_date(job: BatchJob, result: Path, work: Path) -> State:
 
 
 def _is_own(record: Record, job: BatchJob, result: Path) -> bool:
-    """A record that names no job file counts, since it must be of the same inputs anyway."""
+    """Returns whether a result was made from this job file.
+
+    A record that names no job file counts, since it must be of the same inputs anyway.
+    """
     return record.job_file is None or possible_places(record.job_file, result)[:1] == [job.file]
 
 
 def _undo_swap_of_version_1(old: Path, result: Path) -> None:
-    """It set a result aside, with the user's files in it, while the new one took its place."""
+    """Recovers a result that format 1 had set aside, with the user's files, when it was killed."""
     if not old.is_dir():
         return
     if result.exists():

@@ -1,4 +1,4 @@
-"""Reading a batch's CSV file, and finding all of its mistakes at once."""
+"""Reads a batch's CSV file, and finds all of its mistakes at once."""
 
 import difflib
 import functools
@@ -13,7 +13,7 @@ from typing import Any
 from epilf.capture.loading import Reader
 from epilf.capture.selection import Selection
 from epilf.errors import EpilfError, InputError, SettingError
-from epilf.io.images import read_picture
+from epilf.io.pictures import read_picture
 from epilf.io.tables import Table, read_table
 from epilf.progress import notes
 from epilf.style.inputs import PREVIEW_SIDE
@@ -32,6 +32,8 @@ _TYPO_LIKENESS = 0.7
 
 @dataclass(frozen=True)
 class BatchJob:
+    """Holds one row of a job file: its name, where it stands, and what it asks for."""
+
     name: str
     file: Path
     line: int
@@ -40,7 +42,10 @@ class BatchJob:
 
 
 def read_jobs(path: Path, output: Path, defaults: dict[str, Any]) -> list[BatchJob]:
-    """`defaults` holds the options for cells that are empty."""
+    """Returns the jobs of a CSV file, or raises one error that lists all of its mistakes.
+
+    `defaults` holds the options for cells that are empty.
+    """
     table = read_table(path, "lightfield")
     if not table.rows:
         raise InputError(f"{path}: has a header, but no jobs")
@@ -121,7 +126,7 @@ class _Rows:
         request, merged = None, defaults | options
         found: list[str | None] = []
         try:
-            idle = Painting.parse_leniently(**merged).idle_given()
+            idle = Painting.parse_leniently(**merged).ineffective_given()
             self.used_defaults |= defaults.keys() - idle.keys()
             request = Request.parse(**{n: v for n, v in merged.items() if n not in idle} | options)
         except SettingError as error:
@@ -164,7 +169,7 @@ class _Rows:
 
 
 def _absolute(name: str, value: object) -> object:
-    """A worker may have another working folder."""
+    """Returns an option with its paths absolute, since a worker may have another folder."""
     if isinstance(value, list):
         return [_absolute(name, item) for item in value]
     is_path = isinstance(value, str | os.PathLike) and (
@@ -212,5 +217,5 @@ def _name_faults(name: str, taken: dict[str, int]) -> list[str]:
 
 
 def _folded(name: str) -> str:
-    """As macOS and Windows compare names."""
+    """Returns a name in the form in which macOS and Windows compare names."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -1,4 +1,4 @@
-"""Many stylisations, unattended, and their summary."""
+"""Runs many stylisations unattended, and writes their summary."""
 
 import logging
 import os
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class Batch(Painting, Showing):
+    """Holds the options of `batch`. Those of a stylisation fill the rows' empty cells."""
+
     jobs: File = Field(
         kw_only=False, description="a CSV file: lightfield, style or keyframe, name, and any option"
     )
@@ -35,8 +37,8 @@ class Batch(Painting, Showing):
         default=None, kw_only=False, description="the address of a Dask scheduler to run on"
     )
 
-    def idle(self) -> Mapping[str, str]:
-        """The rest depends on the rows."""
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that have no effect whatever the rows say, each with the reason."""
         return {"workers": "on a cluster, which has its own"} if self.scheduler else {}
 
 

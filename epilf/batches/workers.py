@@ -1,18 +1,20 @@
-"""Where a batch's jobs run: in this process, in several, or on a Dask cluster."""
+"""Runs a batch's jobs in this process, in several, or on a Dask cluster."""
 
 import contextlib
 import logging
-import multiprocessing
 import os
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import loky
+import psutil
 
 from epilf.backend.devices import VISIBLE_GPUS, nvidia_gpus
 from epilf.batches.job import Outcome, failure, run_job
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def workers(count: int, scheduler: str | None) -> Iterator[Workers]:
+    """Yields a function that runs jobs, on the scheduler's cluster or in `count` processes."""
     if scheduler:
         with _client(scheduler) as client:
             yield partial(_on_cluster, client)
@@ -47,17 +50,20 @@ def workers(count: int, scheduler: str | None) -> Iterator[Workers]:
 
 
 def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
-    """Each process is a pool of its own, since a pool fails all its work when one process dies."""
-    gpus = nvidia_gpus()
-    started: list[ProcessPoolExecutor] = []
+    """Runs jobs in `count` processes.
 
-    def process(slot: int) -> ProcessPoolExecutor:
-        gpu = gpus[slot % len(gpus)] if gpus else None
-        spawn = multiprocessing.get_context("spawn")
-        started.append(ProcessPoolExecutor(1, spawn, _start_worker, (gpu,)))
+    Each is a pool of its own, since a pool fails all its work when one process dies.
+    """
+    gpus = nvidia_gpus()
+    started: list[loky.ProcessPoolExecutor] = []
+
+    def process(slot: int) -> loky.ProcessPoolExecutor:
+        # Unlike multiprocessing, loky does not run the user's script again in each process.
+        env = {VISIBLE_GPUS: gpus[slot % len(gpus)]} if gpus else None
+        started.append(loky.ProcessPoolExecutor(1, initializer=_start_worker, env=env))
         return started[-1]
 
-    idle: queue.SimpleQueue[tuple[int, ProcessPoolExecutor]] = queue.SimpleQueue()
+    idle: queue.SimpleQueue[tuple[int, loky.ProcessPoolExecutor]] = queue.SimpleQueue()
     for slot in range(min(count, len(jobs))):
         idle.put((slot, process(slot)))
 
@@ -78,7 +84,7 @@ def _in_processes(count: int, jobs: Sequence[BatchJob], folder: Path) -> Outcome
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for worker in started:  # after an interrupt, some are still painting
-            worker.terminate_workers()
+            worker.shutdown(kill_workers=True)
 
 
 def _on_cluster(client: Client, jobs: Sequence[BatchJob], folder: Path) -> Outcomes:
@@ -105,7 +111,7 @@ def _on_cluster(client: Client, jobs: Sequence[BatchJob], folder: Path) -> Outco
 
 
 def _stalled_at(client: Client) -> int | None:
-    """The memory limit, if Dask has paused every worker for nearing it and none is at work.
+    """Returns the memory limit, if Dask has paused every worker for nearing it, and else None.
 
     TensorFlow keeps what it has taken, so such a worker never goes on.
     """
@@ -132,15 +138,15 @@ def _client(address: str) -> Client:
         ) from error
 
 
-def _start_worker(gpu: str | None) -> None:
+def _start_worker() -> None:
     _for_life.enter_context(owning_stderr())
-    if gpu:
-        os.environ[VISIBLE_GPUS] = gpu
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _end_with_parent() -> None:
-    """Or a worker would outlive a command that is killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    """Waits for the parent to end and then exits, so as not to outlive a killed command."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(os.getppid())
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_LOOK_SECONDS)
+    os._exit(1)

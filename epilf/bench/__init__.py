@@ -1,1 +1,1 @@
-"""Timing each job beside its baseline."""
+"""Times each job beside its baseline."""

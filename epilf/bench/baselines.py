@@ -1,4 +1,4 @@
-"""The plain ways of doing each job, which the benchmark measures epilf against."""
+"""Does each job in the plain way, for the benchmark to measure epilf against."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,10 @@ from epilf.perceptual.vgg import Extractor
 def plain_evaluation(
     extract: Extractor, lightfield: LightField, style: Array
 ) -> Callable[[], object]:
-    """The loss and its gradient for one view. With Keras's own VGG in float32, this is E."""
+    """Returns a function that computes the style loss's gradient for one view.
+
+    With Keras's own VGG in float32, its time is the baseline E.
+    """
     image = tensors(lightfield.image(lightfield.reference))
     grams = style_grams(extract, fit_style(style, lightfield.size))
     content = extract(image / 2).content
@@ -30,7 +33,10 @@ def plain_evaluation(
 
 
 def plain_prediction(lightfield: LightField) -> Callable[[], object]:
-    """P: Keras's `predict` of the standard EPINET in float32, as EPINET-tf2's users run it."""
+    """Returns a function that runs the standard EPINET by Keras's `predict`, in float32.
+
+    That is how EPINET-tf2's users run it, and its time is the baseline P.
+    """
     stacks = np.random.default_rng(0).random((len(STREAMS), 1, *lightfield.size, 9), np.float32)
     network = build("epinet")
     return lambda: network.predict(list(stacks), verbose=0)

@@ -1,4 +1,4 @@
-"""The jobs that the benchmark times, each through the command line and through Python."""
+"""Lists the jobs that the benchmark times, through the command line and through Python."""
 
 import dataclasses
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from epilf.backend.framework import FRAMEWORK, Tensor
 from epilf.bench.paper import paper_evaluation
 from epilf.bench.timing import Timing, timed_call, timed_command
 from epilf.disparity.epinet.network import PUBLISHED
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.pfm import write_pfm
 from epilf.lightfield import Array, Grid, LightField, to_uint8
 from epilf.perceptual.options import BackboneOptions
@@ -24,6 +24,8 @@ STYLISED = "stylised"  # the folder that `stylize_command` writes
 
 
 class Job(NamedTuple):
+    """Pairs a timed job with the name of its baseline."""
+
     baseline: str
     run: Callable[[], Timing]
 
@@ -108,6 +110,7 @@ def jobs_in(
 
 
 def chosen_backbone(network: BackboneOptions) -> Backbone:
+    """Returns the VGG that the options name."""
     return load_backbone(network.backbone, network.weights)
 
 

@@ -1,4 +1,4 @@
-"""Timing the paper's method without running its whole schedule."""
+"""Times the paper's method without running its whole schedule."""
 
 import time
 
@@ -17,7 +17,10 @@ _TIMED_STEPS = 15
 
 
 def paper_evaluation(backbone: Backbone, lightfield: LightField, style: Array) -> Timing:
-    """One evaluation with L-BFGS's history full, and its share of a view's flows and warps."""
+    """Times one evaluation of the paper's method, with its share of a view's flows and warps.
+
+    L-BFGS's history is full by then, as it is for most of the real schedule.
+    """
     settings = Painting(
         method="paper", first_iterations=HISTORY + _TIMED_STEPS, iterations=1, precision="float32"
     )

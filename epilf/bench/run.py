@@ -1,4 +1,4 @@
-"""Timing each job beside its baseline, in the same run, since machines differ fourfold."""
+"""Times each job beside its baseline, in the same run, since machines differ fourfold."""
 
 import tempfile
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from typing import Annotated, NotRequired, TypedDict
 import cv2
 from pydantic import Field
 
-from epilf.backend.devices import device_name, start_keras
+from epilf.backend.startup import device_name, start_keras
 from epilf.bench.timing import median_seconds
 from epilf.capture.loading import describe, load
 from epilf.capture.selection import Selection
 from epilf.errors import SettingError
-from epilf.io.images import read_picture
+from epilf.io.pictures import read_picture
 from epilf.lightfield import Array, LightField
 from epilf.metrics.benchmark import benchmark_scores
 from epilf.metrics.consistency import consistency
@@ -29,6 +29,8 @@ _SMALL_SIDE = 128
 
 
 class Results(TypedDict):
+    """Holds a benchmark's baselines, a row for each job, and the quality of what was timed."""
+
     input: str
     cores: int
     device: str
@@ -40,6 +42,8 @@ class Results(TypedDict):
 
 
 class Benchmark(BackboneOptions, Selection):
+    """Holds the options of `bench`."""
+
     lightfield: File | None = Field(default=None, description="by default a procedural one")
     style: File | None = Field(
         default=None, description="the style image; by default a procedural one"

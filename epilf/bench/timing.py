@@ -1,4 +1,4 @@
-"""Timing a call, or a whole command."""
+"""Times a call, or a whole command."""
 
 import contextlib
 import multiprocessing
@@ -19,24 +19,28 @@ from epilf.lightfield import Array
 
 
 class Timing(NamedTuple):
+    """Holds a job's seconds, other measurements such as its memory, and any map that it gave."""
+
     seconds: float
     more: dict[str, float]
     disparity: Array | None = None  # if that is what the job gave
 
 
 def seconds_of(job: Callable[[], object]) -> float:
+    """Returns the seconds that one call takes."""
     started = time.perf_counter()
     job()
     return time.perf_counter() - started
 
 
 def median_seconds(job: Callable[[], object], runs: int = 3) -> float:
+    """Returns the median seconds of several calls, after one to warm up."""
     job()
     return statistics.median(seconds_of(job) for _ in range(runs))
 
 
 def timed_command(*arguments: object) -> Timing:
-    """The seconds and the peak memory of a whole `epilf` command."""
+    """Returns the seconds and the peak memory of a whole `epilf` command."""
     started = time.perf_counter()
     line = [sys.executable, "-m", "epilf", *map(str, arguments)]
     with (
@@ -52,7 +56,10 @@ def timed_command(*arguments: object) -> Timing:
 def timed_call(
     job: Callable[[], object], warm_runs: int, after: Callable[[], object] | None = None
 ) -> Timing:
-    """The same for a call in a new process: cold if `warm_runs` is 0, unless `after` another."""
+    """Returns the seconds and the peak memory of a call in a new process.
+
+    It is cold if `warm_runs` is 0, unless it comes `after` another call.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pid = pool.submit(os.getpid).result()
         if after:

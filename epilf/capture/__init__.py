@@ -1,1 +1,1 @@
-"""From files to a LightField: which views and pixels, their exposure, and where the cameras are."""
+"""Turns files into a `LightField`: chooses views, evens exposure and finds the cameras."""

@@ -1,4 +1,4 @@
-"""Checking what a file states against its pictures, and saying what had to be changed."""
+"""Checks what a file states against its pictures, and says what had to be changed."""
 
 import dataclasses
 import math
@@ -141,7 +141,7 @@ class _Check:
         return next((option for option in options if agrees(option.order)), None)
 
     def _against_its_pictures(self, reading: Reading) -> Source:
-        """The user's flags come first."""
+        """Returns the source in the order that the flags state, with a note that it looks wrong."""
         found = reading.arrangement
         asked = found._replace(
             order=dataclasses.replace(self._selection.order(found.order), moved=())
@@ -201,7 +201,9 @@ class _Check:
                 )
 
     def _is_convincing(self, reading: Reading, kept: Array) -> bool:
-        """Any picture matches well when it is cut into lenslets.
+        """Returns whether the views match well enough to bear out a guessed layout.
+
+        Any picture matches well when it is cut into lenslets.
 
         But all of its points then have one disparity: one pixel over the pitch or, in a JPEG's
         flat blocks, none.
@@ -225,7 +227,10 @@ class _Check:
         )
 
     def _with_near_things_near(self, reading: Reading, left_out: Collection[int]) -> Arrangement:
-        """Of the reading and its mirror image, the stated or the plainer needs no evidence."""
+        """Returns the arrangement or its mirror image, whichever occlusions support.
+
+        The one that is stated, or else the plainer, needs no evidence.
+        """
         evidence = depth_evidence(self._survey, reading, self._kept(left_out), self._pool)
         options = [(evidence, reading.arrangement), (-evidence, reading.arrangement.inside_out())]
         plain = [

@@ -1,4 +1,4 @@
-"""Enlarging a coarse depth map so that its outlines fall on the photograph's."""
+"""Enlarges a coarse depth map so that its outlines fall on the photograph's."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""Weighing the evidence on which surfaces of a capture are nearer.
+"""Weighs the evidence on which surfaces of a capture are nearer.
 
 Reversing every axis of a grid turns depth inside out, and matches just as well. Only occlusions
 tell the two apart, and the rule that the ground is nearer at the bottom of a picture.

@@ -1,4 +1,4 @@
-"""Telling near from far along a line of views, by which features hide which.
+"""Tells near from far along a line of views, by which features hide which.
 
 In an EPI each feature is a straight line. Where two cross, the nearer goes on and the farther ends.
 """
@@ -53,7 +53,7 @@ def _matching_cost(epis: Line, steps: list[float], disparity: float) -> Array:
 
 
 def _votes(costs: Array, levels: Array, reach: float) -> Array:
-    """For each EPI, from `costs` of shape `(side, level, EPI, x)`."""
+    """Returns each EPI's vote on the depth order, from `costs` `(side, level, EPI, x)`."""
     usual, both = costs.mean(1), (costs[0] + costs[1]) / 2
     whole, whole_disparity = _DISTINCT * both.min(0) < usual.min(0), levels[both.argmin(0)]
     best = np.minimum(*costs).argmin(0)

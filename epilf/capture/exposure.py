@@ -1,4 +1,4 @@
-"""Views that are darker than the rest, as those near a Lytro decode's corners are."""
+"""Finds views that are darker than the rest, as those near a Lytro decode's corners are."""
 
 import math
 from collections.abc import Mapping
@@ -17,19 +17,22 @@ _LEAST_CHANGE = 0.02
 
 
 def thumbnail(stored: Array) -> Array:
-    """So coarse that parallax hardly changes it."""
+    """Returns a view in grey, so coarse that parallax hardly changes it."""
     sample = cv2.resize(workable(stored), (_SAMPLE_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
     return cv2.resize(to_grey(to_float(sample)), (_CELLS,) * 2, interpolation=cv2.INTER_AREA)
 
 
 def dark_views(thumbnails: Mapping[View, Array], centre: View) -> set[View]:
-    """Those under half as bright as the central views, or that are black in part."""
+    """Returns the views that are under half as bright as the central ones, or black in part."""
     usual = _central(thumbnails, centre)
     return {view for view, small in thumbnails.items() if is_dark(small, usual)}
 
 
 def is_dark(small: Array, usual: Array) -> bool:
-    """A dark thing that moves uncovers as much as it blackens; a lens's rim does not."""
+    """Returns whether a thumbnail is much darker than the usual one, or black in part.
+
+    A dark thing that moves uncovers as much as it blackens; a lens's rim does not.
+    """
     blackened, lit = (
         ((a < _BLACK * b) & (b > _VISIBLE * usual.mean())).mean()
         for a, b in ((small, usual), (usual, small))
@@ -65,7 +68,7 @@ def gains(brightness: Mapping[View, Array], centre: View) -> dict[View, float]:
 
 
 def _central(thumbnails: Mapping[View, Array], centre: View) -> Array:
-    """The median of the brighter half of the central views."""
+    """Returns the median thumbnail of the brighter central views."""
     near = sorted(thumbnails, key=lambda view: math.dist(view, centre))[:_CENTRAL_VIEWS]
     # One stray picture must not make all the others look dark.
     brightest = sorted(thumbnails[view].mean() for view in near)[-2 if len(near) > 3 else -1]

@@ -1,4 +1,4 @@
-"""Assigning views to the cells of a grid, by where their cameras are and what they are named.
+"""Assigns views to the cells of a grid, by where their cameras are and what they are named.
 
 Views are counted as a source lists them. Cells and positions are (down, right).
 """
@@ -24,7 +24,7 @@ _MOST_PAIRS, _MOST_ASSIGNED = 800, 2500
 
 
 class Arrangement(NamedTuple):
-    """Where each view is in the user's own grid, and how that grid maps to our convention."""
+    """Says where each view is in the user's grid, and how that grid maps to our convention."""
 
     grid: Grid
     places: dict[int, View]  # of the views that have one

@@ -1,4 +1,4 @@
-"""Telling near from far in a pair of views.
+"""Tells near from far in a pair of views.
 
 Beside each outline lies a strip that only one view sees. It is part of the farther surface, so it
 has an edge only where it meets the nearer one.
@@ -41,7 +41,10 @@ def strip_votes(left: Array, right: Array, low: float, high: float) -> Array:
 
 
 def _votes(left: Array, right: Array, low: float, high: float) -> Array:
-    """Where two surfaces meet in `right`, a strip parts them in `left`, with an edge at one end."""
+    """Returns a vote on the depth order from each half-occlusion.
+
+    Where two surfaces meet in `right`, a strip parts them in `left`, with an edge at one end.
+    """
     disparity, last = _right_disparity(left, right, low, high), right.shape[1] - 1
     before, after = disparity[:, : -2 * _SNAP], disparity[:, 2 * _SNAP :]
     edges = _colour_steps(right)
@@ -57,7 +60,7 @@ def _votes(left: Array, right: Array, low: float, high: float) -> Array:
 
 
 def _right_disparity(left: Array, right: Array, low: float, high: float) -> Array:
-    """By semi-global matching (Hirschmüller, 2008), and NaN where that finds no match."""
+    """Returns the right view's disparity by semi-global matching (Hirschmüller, 2008), or NaN."""
     first, count = math.floor(low), 16 * math.ceil((high - low + 1) / 16)
     margin = abs(first) + count  # OpenCV leaves out the pixels that could lie outside
     pair = (to_uint8(to_grey(view))[:, ::-1] for view in (right, left))

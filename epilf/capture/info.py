@@ -1,9 +1,9 @@
-"""A summary of a light field."""
+"""Summarises a light field: how it was read, and how well its views agree."""
 
 import cv2
 import numpy as np
 
-from epilf.backend.devices import device_name
+from epilf.backend.startup import device_name
 from epilf.capture.loading import Reader, Reading
 from epilf.capture.selection import Selection
 from epilf.geometry.flow import quick_flow
@@ -56,7 +56,7 @@ def info(options: Reading) -> dict[str, object]:
 
 
 def _alignment(lightfield: LightField) -> dict[str, object]:
-    """The most that a view's corner was moved, and the cameras' places if they are uneven."""
+    """Returns the most that a view's corner was moved, and the cameras' places if uneven."""
     (height, width), order, grid = lightfield.size, lightfield.order, lightfield.grid
     corners = np.array([[(0, 0), (width, 0), (0, height), (width, height)]], float)
     moves = (cv2.perspectiveTransform(corners, h) - corners for h in lightfield.alignment.values())
@@ -74,7 +74,10 @@ def _alignment(lightfield: LightField) -> dict[str, object]:
 
 
 def disparity_range(lightfield: LightField) -> tuple[float, float]:
-    """The reference view's: true where known, else from a quick flow along its column and row."""
+    """Returns the lowest and the highest disparity of the reference view.
+
+    They are true where that is known, and else from optical flow along its row and column.
+    """
     centre = lightfield.reference
     if (truth := lightfield.disparity.get(centre)) is not None:
         return float(truth.min()), float(truth.max())

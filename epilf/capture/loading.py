@@ -1,4 +1,4 @@
-"""Loading the part of a light field that a job asks for, in our view order."""
+"""Loads the part of a light field that a job asks for, in our view order."""
 
 import copy
 import dataclasses
@@ -47,6 +47,8 @@ _KEPT_BYTES = 2**30
 
 
 class Reading(Selection):
+    """Holds the light field that a job reads, and the options for reading it."""
+
     lightfield: SkipValidation[LightFieldLike] = Field(
         kw_only=False,
         description="a path, an array (rows, cols, height, width, 3), or a LightField",
@@ -62,19 +64,22 @@ def load(options: Reading) -> LightField:
 def load_selection(
     lightfield: LightFieldLike, selection: Selection, disparity: PathLike | Array | None = None
 ) -> LightField:
-    """`disparity` is a map of the reference view, to hold in place of any true disparity."""
+    """Returns the views and pixels that `selection` chooses.
+
+    `disparity` is a map of the reference view, to hold in place of any true disparity.
+    """
     if isinstance(lightfield, LightField) and selection.is_whole() and disparity is None:
         return lightfield
     return Reader(lightfield, selection).read(disparity=disparity)
 
 
 class Reader:
-    """A light field whose grid and view order are settled, and whose views are yet to be read."""
+    """Holds a light field whose grid and view order are settled, before its views are read."""
 
     def __init__(
         self, lightfield: LightFieldLike, selection: Selection, as_is: bool = False
     ) -> None:
-        """`as_is` keeps dark views, and every pixel's value."""
+        """Checks the source. With `as_is`, dark views and every pixel's value are kept."""
         self._selection, self._as_is = selection, as_is
         self._stored, self._decoded = _checked(lightfield, selection, as_is)
         stored, self.calibration = self._stored, self._stored.view_calibration
@@ -125,7 +130,7 @@ class Reader:
 
     @property
     def size(self) -> Size:
-        """The (height, width) that the views will have."""
+        """Returns the (height, width) that the views will have."""
         first = self._stored.read(next(iter(self.places.values())))
         return self._selection.framing((len(first), first.shape[1]), self._stored.name).size
 
@@ -175,7 +180,7 @@ class Reader:
         )
 
     def _cameras(self, places: dict[View, View], centre: View) -> dict[View, Place]:
-        """The measured positions in steps of the grid that fits them best, about the reference."""
+        """Returns the measured positions about the reference, in steps of the best fitting grid."""
         measured = self.calibration.cameras
         known = [view for view, place in self.places.items() if place in measured]
         if centre not in known or len(known) < 2 or not self._selection.align:
@@ -360,7 +365,7 @@ def _format(image: Array) -> str:
 
 
 def describe(given: object) -> str:
-    """What messages call an input."""
+    """Returns what messages call an input: its path, or words for an array."""
     if isinstance(given, str | os.PathLike):
         return os.fspath(given)
     return source.IN_MEMORY if isinstance(given, LightField) else "the array"

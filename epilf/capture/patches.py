@@ -1,4 +1,4 @@
-"""Small patches of grey views, and how alike they are."""
+"""Cuts small patches from grey views, and measures how alike they are."""
 
 import cv2
 import numpy as np

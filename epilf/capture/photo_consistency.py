@@ -1,4 +1,4 @@
-"""Scoring a reading of a capture by how well its views then agree with the reference view.
+"""Scores a reading of a capture by how well its views then agree with the reference view.
 
 Textured patches of the reference are each given their best disparity by a plane sweep, and are then
 compared with every view. They are not the tracked corners, so a fit gains nothing by overfitting.

@@ -1,4 +1,4 @@
-"""Plane plus parallax (Vaish et al., 2004), fitted to tracked points.
+"""Fits plane plus parallax (Vaish et al., 2004) to tracked points.
 
 For cameras in one plane, a point x of the reference view lies in view v at
 
@@ -23,7 +23,7 @@ _RIDGE = 2e-3  # keeps a view with few tracks near the identity
 
 
 class Fit(NamedTuple):
-    """The cameras that explain a set of tracks. The reference view comes first."""
+    """Holds the cameras that explain a set of tracks. The reference view comes first."""
 
     homographies: Array  # (views, 3, 3), from the pixels of an aligned view to those as captured
     positions: Array  # (views, 2); where they are fitted, their scale and sign mean nothing
@@ -156,7 +156,7 @@ def _leading_direction(flows: Array) -> Array:
 
 
 def _gauge_fixed(parameters: Array, positions: Array) -> Array:
-    """Any plane may count as disparity 0. This takes the one that leaves most views aligned."""
+    """Returns homography parameters for the plane of disparity 0 that leaves most views aligned."""
     x, y = np.vstack([[0, 0], positions]).T
     zero = np.zeros_like(x)
     of_planes = np.transpose(

@@ -1,4 +1,4 @@
-"""Proposing readings of a capture, and choosing among them by photo-consistency.
+"""Proposes readings of a capture, and chooses among them by photo-consistency.
 
 A reading is a claim about where each view's camera was and how it was turned. The one that the file
 states stands, unless another is clearly better after a charge for each parameter that it adds.
@@ -30,7 +30,7 @@ _RANGE_MARGIN = 3.0  # pixels at the farthest view, beyond the disparities of th
 
 
 class Reading(NamedTuple):
-    """A scored reading. Arrays have an entry for each view of the survey."""
+    """Holds a scored reading. Arrays have an entry for each view of the survey."""
 
     arrangement: Arrangement
     positions: Array  # (views, 2) as (x, y) from the reference, in steps; NaN without a place
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 
     @property
     def is_resampled(self) -> Array:
-        """Whether each view has a homography."""
+        """Returns whether each view has a homography."""
         return (self.homographies != np.eye(3)).any((1, 2))
 
 
@@ -109,7 +109,7 @@ class Judge:
                     yield self._scored(arrangement, positions, fit.homographies, False)
 
     def _fit(self, positions: Array | None = None, trust: float = 0, aligned: bool = False) -> Fit:
-        """A view that is not tracked gets no position and no homography."""
+        """Fits cameras to the tracks. A view that is not tracked gets no position or homography."""
         used = self._survey.is_tracked
         given = None if positions is None else np.nan_to_num(positions[used])
         fit = fit_cameras(self._survey.tracks[used], self._survey.size, given, trust, aligned)
@@ -118,7 +118,10 @@ class Judge:
         return fit._replace(homographies=homographies, positions=measured)
 
     def _even(self, arrangement: Arrangement) -> Array:
-        """A repeated picture with no place of its own is scored where its twin is."""
+        """Returns each view's position on an even grid.
+
+        A repeated picture with no place of its own is scored where its twin is.
+        """
         cells, twins = arrangement.cells(self._count)[:, ::-1], self._survey.twins
         placed = {twins[view]: cells[view] for view in arrangement.places}
         for view in np.flatnonzero(np.isnan(cells[:, 0])):
@@ -149,7 +152,10 @@ class Judge:
     def _scored(
         self, arrangement: Arrangement, positions: Array, homographies: Array, is_even: bool
     ) -> Reading:
-        """A view keeps its homography only if that pays its charge."""
+        """Returns a reading with its photo-consistency.
+
+        A view keeps its homography only if that pays its charge.
+        """
         scorer, known = self._survey.scorer, np.nan_to_num(positions)
         used = self.judged & np.isfinite(positions[:, 0])
         ends = self._range(known, homographies)

@@ -1,4 +1,4 @@
-"""A single photograph with its depth: which end is near, its disparity, and views drawn from it."""
+"""Turns a photograph's depth map into disparity, and draws other views from the two."""
 
 import dataclasses
 import math
@@ -101,7 +101,7 @@ def _fitted(source: Source, depth: DepthImage, near: str) -> Source:
 
 
 def _turned(depth: DepthImage, photograph: Array, name: str) -> DepthImage:
-    """A tool that ignores a photograph's rotation gives a map on its side. Edges tell which way."""
+    """Returns the map turned upright, by its edges, if its tool ignored the EXIF rotation."""
     ratio, own = photograph.shape[1] / len(photograph), depth.values.shape[1] / len(depth.values)
     is_square = own == 1  # many networks take a square, whatever the photograph
     if is_square or abs(math.log(own / ratio)) < _ASPECT_TOLERANCE:

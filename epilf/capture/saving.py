@@ -1,4 +1,4 @@
-"""Saving a light field in any layout."""
+"""Saves a light field in any layout."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,23 +8,28 @@ from pydantic import Field
 from epilf.capture.loading import Reader, Reading
 from epilf.io import layouts
 from epilf.io.depth_files import joined_rgbd
-from epilf.io.images import IMAGE_SUFFIXES, write_image
+from epilf.io.image_writing import write_image
+from epilf.io.images import IMAGE_SUFFIXES
 from epilf.io.outputs import Output
 from epilf.lightfield import LightField
 from epilf.options import File, Writing, job
 
 
 class Saving(Reading, Writing):
+    """Holds the options of `save`."""
+
     output: File = Field(kw_only=False, description="the file or folder to write")
     layout: layouts.LayoutName | None = Field(
         default=None, kw_only=False, description="by default the name decides; a bare one is views"
     )
 
     def needs_order(self) -> bool:
+        """Returns whether the output depends on which way the views run."""
         is_image = self.layout == "quilt" or Path(self.output).suffix.lower() in IMAGE_SUFFIXES
         return bool(is_image or self.views or self.stride > 1)
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         if self.needs_order() or (
             self.flip == "none" and not (self.transpose or self.snake in ("rows", "cols"))
         ):

@@ -1,4 +1,4 @@
-"""The options with which every command chooses views and pixels."""
+"""Defines the options with which every command chooses views and pixels."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from epilf.errors import InputError, SettingError
 from epilf.geometry.resample import Size, resize, resize_disparity, scaled
-from epilf.io.images import Map
+from epilf.io.pictures import Map
 from epilf.lightfield import Array, Calibration, Grid, ViewOrder
 from epilf.options import GridOption, Options, whole_numbers
 
@@ -17,7 +17,7 @@ _MAX_MAP_SHORTFALL = 30  # EPINET's maps lack 22 px; such a map is centred
 
 
 class Selection(Options):
-    """Applied in this order: view order, stride, central views, crop, size."""
+    """Chooses views and pixels, in this order: view order, stride, central views, crop, size."""
 
     size: int | None = Field(default=None, ge=1, description="N: scale the longer side to N pixels")
     views: GridOption | None = Field(
@@ -58,7 +58,7 @@ class Selection(Options):
 
     @property
     def selection(self) -> Selection:
-        """These options alone, out of a job's."""
+        """Returns these options alone, out of a job's."""
         return Selection(**self.given(Selection))
 
     def is_whole(self) -> bool:
@@ -76,7 +76,7 @@ class Selection(Options):
         return ViewOrder(flip, transpose, self.snake or usual.snake, usual.moved)
 
     def indices(self, grid: Grid, name: str) -> tuple[range, range]:
-        """The chosen rows and columns. The centre view stays the centre."""
+        """Returns the chosen rows and columns of a grid. The centre view stays the centre."""
         rows, cols = (range(count // 2 % self.stride, count, self.stride) for count in grid)
         wanted = self.views or (len(rows), len(cols))
         if wanted[0] > len(rows) or wanted[1] > len(cols):
@@ -87,6 +87,7 @@ class Selection(Options):
         return _central(rows, wanted[0]), _central(cols, wanted[1])
 
     def framing(self, stored: Size, name: str) -> Framing:
+        """Returns what the crop and the size do to views of that (height, width)."""
         x, y, width, height = self.crop or (0, 0, stored[1], stored[0])
         if x + width > stored[1] or y + height > stored[0]:
             raise SettingError(f"{name}: --crop reaches outside views of {stored[1]}x{stored[0]}")
@@ -96,7 +97,7 @@ class Selection(Options):
 
 @dataclass(frozen=True)
 class Framing:
-    """What a selection does to the pixels of one light field, and to what describes them."""
+    """Applies a selection to the pixels of one light field, and to what describes them."""
 
     stored: Size
     window: tuple[slice, slice]
@@ -104,6 +105,7 @@ class Framing:
     stride: int
 
     def view(self, image: Array) -> Array:
+        """Returns a stored view, cropped and resized."""
         return resize(image[self.window], self.size)
 
     def disparity(self, disparity: Array, name: str) -> Array:
@@ -123,6 +125,7 @@ class Framing:
         return to_stored @ stored @ to_framed if inverse else to_framed @ stored @ to_stored
 
     def calibration(self, stored: Calibration) -> Calibration:
+        """Returns the cameras' calibration after the stride and the crop."""
         kept = max(part.stop - part.start for part in self.window) / max(self.stored)
         return dataclasses.replace(
             stored,
@@ -132,7 +135,7 @@ class Framing:
 
 
 def centred(disparity: Array, size: tuple[int, ...], name: str) -> Array:
-    """A map at the views' size, from one that may lack an even border."""
+    """Returns a map at the views' size, from one that may lack an even border."""
     short_y, short_x = np.subtract(size, disparity.shape)
     if short_y != short_x or short_y % 2 or not 0 <= short_y <= _MAX_MAP_SHORTFALL:
         raise InputError(

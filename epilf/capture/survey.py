@@ -1,4 +1,4 @@
-"""Looking at a capture's pictures once: small grey copies, tracks, and the views that are odd."""
+"""Looks at a capture's pictures once, for small grey copies, tracks, and views that are odd."""
 
 import contextlib
 import itertools
@@ -32,7 +32,7 @@ _SAMPLE_SIDE, _MOST_PAIRS = 64, 24
 
 
 class Survey:
-    """What the pictures of a source show. Each array has an entry for each of `views`.
+    """Holds what the pictures of a source show. Each array has an entry for each of `views`.
 
     Attributes:
         views: as the source places them, with the reference first.
@@ -46,7 +46,10 @@ class Survey:
     def __init__(
         self, source: Source, views: Sequence[View], pool: Executor, shrink: int = 1
     ) -> None:
-        """`views` run outward from the centre. Those that cannot be read are left to the job."""
+        """Reads and tracks the views.
+
+        `views` run outward from the centre. Those that cannot be read are left to the job.
+        """
         copies = dict(
             zip(views, pool.map(lambda view: _copy(source, view, shrink), views), strict=True)
         )
@@ -126,7 +129,7 @@ class Survey:
         return max((c[0, 1] / math.sqrt(c[0, 0] * c[1, 1]) for c in moments), default=0)
 
     def _is_stray(self, index: int) -> bool:
-        """A view that is only far from the reference still matches one of its neighbours."""
+        """Returns whether a view matches none of its neighbours, which mere distance allows."""
         distances = np.linalg.norm(np.subtract(self.views, self.views[index]), axis=1)
         beside = np.argsort(distances, kind="stable")[1:3]
         return self._likeness(
@@ -137,7 +140,10 @@ class Survey:
         )
 
     def _twins(self, tolerance: tuple[float, float]) -> Array:
-        """Compression hides a repeat from a test of pixels, but the tracks still coincide."""
+        """Returns, for each view, the first view that it repeats.
+
+        Compression hides a repeat from a test of pixels, but the tracks still coincide.
+        """
         twins, usable = np.arange(len(self.views)), np.flatnonzero(self.is_tracked)
         if len(usable) < 3:
             return twins

@@ -1,4 +1,4 @@
-"""Following corners of one view into the others, by pyramidal Lucas-Kanade."""
+"""Follows corners of one view into the others, by pyramidal Lucas-Kanade."""
 
 import itertools
 import math
@@ -86,7 +86,7 @@ class Tracker:
         return np.where(kept[:, None], found, np.nan)
 
     def _filled(self, tracks: Array) -> Array:
-        """Each lost point moves as the nearest found one does."""
+        """Returns the tracks with each lost point moved as the nearest found one is."""
         found = np.isfinite(tracks[:, 0])
         return self._moved_like(self.points[found], tracks[found])
 
@@ -95,7 +95,7 @@ class Tracker:
         return self.points + (ends - starts)[nearest]
 
     def _by_features(self, view: Array) -> Array:
-        """For a view that is turned, or far away: it is first brought into line."""
+        """Tracks a view that is turned or far away, after aligning it by SIFT features."""
         both = (find_features(grey, _FEATURE_SIDE) for grey in (self._reference, view))
         here, there = match_features(*both)
         turn = cv2.estimateAffinePartial2D(here, there)[0] if len(here) > _FEWEST_FEATURES else None

@@ -1,4 +1,4 @@
-"""The `epilf` command. It imports only the script that is chosen."""
+"""Runs the `epilf` command. It imports only the script that is chosen."""
 
 import atexit
 import difflib
@@ -37,6 +37,7 @@ COMMANDS = {
 
 @ending_on_closed_pipe()
 def main(argv: list[str] | None = None) -> None:
+    """Runs the command that `argv` names; by default, that of the command line."""
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
         print("usage: epilf COMMAND [--help] ...\n")

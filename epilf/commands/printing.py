@@ -1,4 +1,4 @@
-"""Results on standard output: as JSON, as a list, or as a table."""
+"""Prints results on standard output: as JSON, as a list, or as a table."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,23 +11,27 @@ _UNWRAPPED = 10_000  # columns: a terminal wraps a long line, and a program want
 
 
 def print_json(values: object) -> None:
+    """Prints one JSON value."""
     print(json.dumps(values, indent=2, allow_nan=False))
 
 
 def print_lines(lines: Iterable[str]) -> None:
+    """Prints each string on a line of its own."""
     print(*lines, sep="\n")
 
 
 def written(path: Path, options: object) -> dict[str, str]:
+    """Returns the summary of a command that writes one file or folder."""
     return {"output": str(path)}
 
 
 def report(values: Mapping[str, object]) -> None:
+    """Prints each name and its value on a line."""
     _print(values.items())
 
 
 def print_table(rows: Mapping[str, Mapping[str, object]]) -> None:
-    """A line for each name, and a column for each of their keys that has no table of its own."""
+    """Prints a line for each name, and a column for each key that holds no table itself."""
     keys = (key for row in rows.values() for key in row if not isinstance(row[key], Mapping))
     columns = list(dict.fromkeys(keys))
     _print(

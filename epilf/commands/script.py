@@ -1,4 +1,4 @@
-"""What all scripts share: absl flags made from a job's schema, help, and one-line errors."""
+"""Makes a job into a command, with flags from its schema, help, and one-line errors."""
 
 import logging
 import sys
@@ -8,9 +8,8 @@ from typing import NoReturn
 
 from absl import flags
 
-from epilf.backend.devices import is_out_of_memory
 from epilf.commands.printing import print_json, report
-from epilf.errors import EpilfError
+from epilf.errors import EpilfError, is_out_of_memory
 from epilf.options import ONE_OR_MORE, field_names, schema_of
 from epilf.process import ending_on_closed_pipe, owning_stderr
 from epilf.progress import notes
@@ -19,7 +18,7 @@ _INTERRUPTED = 130  # as a shell reports that signal
 
 
 class Script[Result]:
-    """Each script has flags of its own, so that several can be imported side by side."""
+    """Runs one job as a command. Each has its own flags, so several can be imported together."""
 
     def __init__(
         self,
@@ -31,7 +30,9 @@ class Script[Result]:
         failure: Callable[[Result], str | None] = lambda result: None,
         required: Sequence[str] = (),
     ) -> None:
-        """`operands` maps positional arguments, [optional] or repeated..., to the job's options.
+        """Defines a flag for each of the job's options.
+
+        `operands` maps positional arguments, [optional] or repeated..., to the job's options.
 
         The `summary` of the job's result and options is printed: by `show`, or with `--json` as it
         is. Any `failure` in the result follows. `required` flags are optional in Python.
@@ -52,6 +53,7 @@ class Script[Result]:
         flags.DEFINE_boolean("json", None, "print the result as JSON", flag_values=self._flags)
 
     def run(self, arguments: Sequence[str]) -> None:
+        """Runs the job with these arguments and prints its result, or exits with one line."""
         log, handler = logging.getLogger("epilf"), _ToStandardError()
         log.setLevel(logging.INFO)
         log.addHandler(handler)

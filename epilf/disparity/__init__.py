@@ -1,1 +1,1 @@
-"""Disparity maps: the estimators, their checkpoints and presets, FLOP counts and export."""
+"""Estimates disparity maps, and loads, profiles and exports the models that do so."""

@@ -1,4 +1,4 @@
-"""Weights on disk: safetensors files, which hold arrays and JSON and can run no code."""
+"""Reads and writes weights as safetensors files, which hold arrays and JSON and run no code."""
 
 import dataclasses
 import json
@@ -23,6 +23,8 @@ _FORMAT_VERSION = 2  # the first had no revision in its spec
 
 
 class Checkpoint(NamedTuple):
+    """Holds a network's specification, its arrays by name, and notes on its training."""
+
     spec: Spec
     arrays: Mapping[str, Array]
     notes: dict[str, Any]
@@ -34,7 +36,7 @@ class Checkpoint(NamedTuple):
         return network
 
     def halved(self, source: object) -> Checkpoint:
-        """The weights alone, in float16, and of its notes what names no path."""
+        """Returns the weights alone, in float16, with those notes that name no path."""
         weights = values_of(named_weights(self.network(source)))
         notes = {name: self.notes[name] for name in self.notes.keys() & {"settings", "history"}}
         return Checkpoint(
@@ -43,7 +45,10 @@ class Checkpoint(NamedTuple):
 
 
 def named_weights(network: keras.Layer) -> dict[str, keras.Variable]:
-    """By the names of their layers, which unlike Keras's paths do not depend on who built them."""
+    """Returns a network's variables by the names of their layers.
+
+    Unlike Keras's own paths, these do not depend on what built the network.
+    """
 
     def walk(layer: keras.Layer, path: str) -> Iterator[tuple[str, keras.Variable]]:
         inner = children(layer)
@@ -56,12 +61,14 @@ def named_weights(network: keras.Layer) -> dict[str, keras.Variable]:
 
 
 def values_of(variables: Mapping[str, keras.Variable]) -> dict[str, Array]:
+    """Returns the variables' values as NumPy arrays, by name."""
     return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
 
 
 def assign(
     variables: Mapping[str, keras.Variable], arrays: Mapping[str, Array], fault: str
 ) -> None:
+    """Sets each variable to the array of its name, or raises `InputError` that starts `fault`."""
     for name, variable in variables.items():
         if name not in arrays or arrays[name].shape != tuple(variable.shape):
             raise InputError(f"{fault}: {name} is missing or of another shape")
@@ -71,6 +78,7 @@ def assign(
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Writes a checkpoint atomically, with a hash that shows damage."""
     header = {
         "format_version": _FORMAT_VERSION,
         "spec": dataclasses.asdict(checkpoint.spec),
@@ -81,6 +89,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    """Returns the checkpoint in a file of any format version so far."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()[_KEY])

@@ -1,4 +1,4 @@
-"""What every disparity model offers, whichever network is behind it."""
+"""Defines what every disparity model offers, whichever network is behind it."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Maps(NamedTuple):
-    """Of one view, each `(height, width)` float32. Disparity is in pixels per view step."""
+    """Holds one view's maps, each `(height, width)` float32. Disparity is in pixels a view step."""
 
     disparity: Array  # the expected one: between two surfaces where the outline is uncertain
     most_likely: Array  # on one surface at every pixel, as warping needs
@@ -20,16 +20,20 @@ class Maps(NamedTuple):
 
 
 class Estimator(Protocol):
+    """Estimates the disparity of a light field's views with one trained network."""
+
     name: str  # of the network
     precision: str
 
     @property
-    def weights(self) -> Sequence[keras.Variable]: ...
+    def weights(self) -> Sequence[keras.Variable]:
+        """Returns the variables that it reads."""
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
         """Raises `InputError`, naming the input as `name`, where the map would be wrong."""
 
-    def estimate(self, lightfield: LightField, view: View) -> Maps: ...
+    def estimate(self, lightfield: LightField, view: View) -> Maps:
+        """Returns the maps of one view."""
 
     def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
-        """From one uint8 light field `(rows, cols, height, width, 3)` to its centre's map."""
+        """Returns a function from uint8 `(rows, cols, height, width, 3)` to the centre's map."""

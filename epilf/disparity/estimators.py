@@ -1,4 +1,4 @@
-"""From what `--model` names to an `Estimator`. Only this module knows which kinds there are."""
+"""Loads the `Estimator` that `--model` names. Only this module knows which kinds there are."""
 
 import dataclasses
 import functools
@@ -8,8 +8,9 @@ from pathlib import Path
 
 import keras
 
-from epilf.backend.devices import Precision, has_gpu
+from epilf.backend.devices import has_gpu
 from epilf.backend.layers import compute_in
+from epilf.backend.precision import Precision
 from epilf.disparity.checkpoint import Checkpoint
 from epilf.disparity.epinet.estimator import EpinetEstimator
 from epilf.disparity.epinet.network import PUBLISHED, VARIANTS, Variant
@@ -27,6 +28,7 @@ _KEPT_MODELS = 8
 
 
 def chosen_estimator(options: OneModel, precision: Precision = "auto") -> Estimator:
+    """Returns the estimator that the options name, after checking that all of them are used."""
     options.register_block()
     estimator = load_estimator(options.model, precision)
     options.require_block_used([estimator.name])
@@ -44,12 +46,16 @@ def at_quality(estimator: Estimator, quality: str) -> Estimator:
 
 
 def require_precision(estimators: Iterable[Estimator], precision: Precision) -> None:
+    """Raises `SettingError` if none of the estimators runs in a precision that was asked for."""
     if precision not in ("auto", *(estimator.precision for estimator in estimators)):
         raise SettingError("--precision does nothing for this model, which runs in float32")
 
 
 def load_estimator(model: ModelLike = DEFAULT, precision: Precision = "auto") -> Estimator:
-    """Built and traced once, for as long as the file stays the same."""
+    """Returns the estimator for a preset's name, a path or a Keras model.
+
+    It is built and traced once, for as long as its file stays the same.
+    """
     if not isinstance(model, str | os.PathLike):
         return _of_keras_model(model)
     file = locate(model)
@@ -80,7 +86,7 @@ def _of_file(path: str | Path, modified: int, precision: str, variant: Variant |
 
 @functools.lru_cache(1)
 def _of_keras_model(network: keras.Model) -> Estimator:
-    """It reads the model's own variables, so it follows further training."""
+    """Returns an estimator that reads the model's own variables, and so follows its training."""
     if isinstance(network, SweepNet):
         return SweepEstimator(network)
     return EpinetEstimator(network, _disparity_range)

@@ -1,4 +1,4 @@
-"""Exporting a disparity network."""
+"""Exports a disparity network."""
 
 import os
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from epilf.backend.devices import require_tensorflow, start_keras
+from epilf.backend.startup import require_tensorflow, start_keras
 from epilf.disparity.options import DEFAULT, Model, ModelGrid, OneModel
 from epilf.errors import SettingError
 from epilf.io.outputs import Output
@@ -14,6 +14,8 @@ from epilf.options import File, Writing, job
 
 
 class Export(OneModel, Writing):
+    """Holds the options of `export`."""
+
     model: Model = Field(
         default=DEFAULT, kw_only=False, description=OneModel.model_fields["model"].description
     )
@@ -27,9 +29,11 @@ class Export(OneModel, Writing):
     )
 
     def is_weights_only(self) -> bool:
+        """Returns whether the output is a safetensors file."""
         return Path(self.output).suffix.lower() == ".safetensors"
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         return {"views": "for weights alone"} if self.is_weights_only() else {}
 
 

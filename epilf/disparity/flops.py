@@ -1,4 +1,4 @@
-"""Counting a network's work with the TensorFlow profiler. A multiply-add counts as two."""
+"""Counts a network's work with the TensorFlow profiler. A multiply-add counts as two."""
 
 import time
 
@@ -12,7 +12,7 @@ _SIDE = 512
 
 
 def profiled(network: keras.Model, spec: Spec, timed: bool) -> dict[str, float]:
-    """The `gflops` of one pass at 512x512, and perhaps its `seconds`."""
+    """Returns the `gflops` of one pass at 512x512 and, if `timed`, its `seconds`."""
     inputs = tf.nest.map_structure(tf.constant, spec.example(_SIDE))
     traced = tf.function(lambda inputs: network(inputs), autograph=False)
     function = traced.get_concrete_function(inputs)

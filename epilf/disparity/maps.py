@@ -1,4 +1,4 @@
-"""Estimating disparity, and writing it with its picture, its depth and its confidence."""
+"""Estimates disparity, and writes it with its picture, its depth and its confidence."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, WrapValidator
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.capture.loading import Reader, Reading, describe
 from epilf.capture.rgbd import no_depth
 from epilf.disparity.estimator import Maps
@@ -19,7 +19,7 @@ from epilf.disparity.uneven import estimate
 from epilf.errors import InputError, SettingError
 from epilf.geometry.depth import depth_metres
 from epilf.io.colour_maps import coloured
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.names import view_name
 from epilf.io.outputs import Output, require_suffix
 from epilf.io.pfm import write_pfm
@@ -35,6 +35,8 @@ _ViewOrAll = Annotated[
 
 
 class Estimation(OneModel, MapQuality, ModelPrecision, Reading, Showing):
+    """Holds the options of `estimate_disparity`."""
+
     model: Model = Field(
         default=DEFAULT, kw_only=False, description=OneModel.model_fields["model"].description
     )
@@ -45,6 +47,8 @@ class Estimation(OneModel, MapQuality, ModelPrecision, Reading, Showing):
 
 
 class MapWriting(Estimation, Writing):
+    """Holds the options of `epilf disparity`."""
+
     output: File = Field(description="the map, as a .pfm file; for all views, a folder")
     confidence: File | None = Field(
         default=None, description="a .pfm file, or a folder, for a confidence from 0 to 1"
@@ -53,7 +57,7 @@ class MapWriting(Estimation, Writing):
 
 @job(Estimation)
 def estimate_disparity(options: Estimation) -> Array:
-    """The disparity of one view in pixels per view step, `(height, width)` float32.
+    """Returns one view's disparity in pixels per view step, `(height, width)` float32.
 
     With `view="all"` it is `(rows, cols, height, width)` as stored, and NaN for missing views.
     """
@@ -62,7 +66,7 @@ def estimate_disparity(options: Estimation) -> Array:
 
 @job(Estimation)
 def estimate_maps(options: Estimation) -> Maps:
-    """As `estimate_disparity`, with the `most_likely` disparity and the `confidence` beside it."""
+    """Returns what `estimate_disparity` does, with the `most_likely` map and the `confidence`."""
     return _gathered(options)
 
 
@@ -131,7 +135,7 @@ def _gathered(options: Estimation) -> Maps:
 def _estimates(
     options: Estimation, lightfield: LightField, views: list[View]
 ) -> Iterator[tuple[View, Maps]]:
-    """Each with its view as that is stored."""
+    """Yields each view's place as it is stored, and its maps."""
     if lightfield.has_own_depth():
         yield (0, 0), scene_maps(lightfield, (0, 0))
         return
@@ -151,7 +155,7 @@ def _estimates(
 
 
 def _load(options: Estimation) -> tuple[LightField, list[View]]:
-    """The light field, and the views to map."""
+    """Returns the light field, and the views to map."""
     reader, name = Reader(options.lightfield, options), describe(options.lightfield)
     if options.view == "all":
         lightfield = reader.read()

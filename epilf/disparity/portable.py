@@ -1,4 +1,4 @@
-"""Writing an EPINET for ONNX Runtime or LiteRT, with the same interface as the SavedModel."""
+"""Writes an EPINET for ONNX Runtime or LiteRT, with the same interface as the SavedModel."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Finding the weights that `--model` names: a preset, a training folder, or a file."""
+"""Finds the weights that `--model` names: a preset, a training folder, or a file."""
 
 import dataclasses
 from pathlib import Path
@@ -17,11 +17,15 @@ _DERIVED = dict.fromkeys(("epinet", "epinet_dc", "epinet_cd"), "epinet_d")
 
 
 def preset_names() -> list[str]:
+    """Returns the names of the models whose weights come with epilf."""
     return [name for name in names() if _stored(name).is_file()]
 
 
 def locate(model: PathLike) -> Path:
-    """A preset's name wins over a file of that name; `./default` names the file."""
+    """Returns the file of weights for a preset, a training folder or a checkpoint.
+
+    A preset's name wins over a file of that name; `./default` names the file.
+    """
     if model in names():
         path = _stored(str(model))
         if not path.is_file():
@@ -36,6 +40,7 @@ def locate(model: PathLike) -> Path:
 
 
 def find_checkpoint(model: PathLike) -> Checkpoint:
+    """Returns the checkpoint of a preset, a training folder, or a file of ours or EPINET-tf2's."""
     path = locate(model)
     is_legacy = path.suffix.lower() in legacy.SUFFIXES
     checkpoint = legacy.read_legacy(path) if is_legacy else read_checkpoint(path)

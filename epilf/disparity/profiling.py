@@ -1,4 +1,4 @@
-"""Table I of Hassan et al.: each network's parameters, work and time."""
+"""Counts each network's parameters, work and time, as in Table I of Hassan et al."""
 
 import dataclasses
 import os
@@ -6,13 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from epilf.backend.devices import require_tensorflow, start_keras
+from epilf.backend.startup import require_tensorflow, start_keras
 from epilf.disparity.options import ModelGrid, OwnBlock, stack_length
 from epilf.errors import SettingError
 from epilf.options import File, job, separated
 
 
 class Profiling(OwnBlock):
+    """Holds the options of `flops`."""
+
     model: Annotated[tuple[File, ...], separated()] = Field(
         default=(), kw_only=False, description="names or checkpoints (default: every model)"
     )
@@ -33,7 +35,7 @@ def flops(options: Profiling) -> dict[str, dict[str, float]]:
 
 
 def costs(options: Profiling) -> dict[str, dict[str, float]]:
-    """Without the GFLOPs where Keras is not on TensorFlow, whose profiler counts them."""
+    """Returns each model's parameters and, where Keras runs on TensorFlow, its GFLOPs."""
     length, is_counted = stack_length(options.views or (9, 9)), start_keras() == "tensorflow"
     from epilf.disparity.epinet.network import VARIANTS
     from epilf.disparity.presets import find_checkpoint

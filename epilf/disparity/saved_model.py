@@ -1,4 +1,4 @@
-"""Writing an estimator as a SavedModel that needs only TensorFlow."""
+"""Writes an estimator as a SavedModel that needs only TensorFlow."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,8 +1,8 @@
-"""The maps that painting and rendering use: a photograph's own, or else the default model's."""
+"""Gives the maps that painting and rendering use: a photograph's own, or the default model's."""
 
 import numpy as np
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.disparity.estimator import Maps
 from epilf.disparity.uneven import estimate
 from epilf.lightfield import Array, LightField, View

@@ -1,4 +1,4 @@
-"""What it takes to build a disparity network again: a checkpoint stores this beside its weights."""
+"""Describes a disparity network well enough to build it again, as a checkpoint must."""
 
 import functools
 import runpy
@@ -8,7 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from epilf.backend.devices import Precision, choose_precision
+from epilf.backend.precision import Precision, choose_precision
 from epilf.disparity.epinet.blocks import Block, Conv, standard
 from epilf.disparity.epinet.network import (
     BORDER,
@@ -31,6 +31,8 @@ _USUAL_LEVELS = 12
 
 @dataclass(frozen=True)
 class Spec:
+    """Names a network's architecture and its size."""
+
     name: str = DEFAULT
     # These three are EPINET's; the default model takes any views.
     views: int = 9
@@ -55,23 +57,27 @@ class Spec:
 
     @property
     def exact_layers(self) -> list[str]:
-        """Those that need float32: they give disparities, or take small differences of greys."""
+        """Returns the layers that need float32, for disparities or for small differences."""
         if self.name == DEFAULT:
             return ["sweep_out", "choose_out", "polish_out"]
         return ["head_conv2", *(f"{line}_scaling" for line in STREAMS)]
 
     def precision(self, requested: Precision) -> Precision:
-        """Unscaled, an EPINET's differences between views are as small as bfloat16's rounding."""
+        """Returns the precision to run in, for one that the user asked for.
+
+        Unscaled, an EPINET's differences between views are as small as bfloat16's rounding.
+        """
         is_delicate = self.name != DEFAULT and not self.input_scaling
         return "float32" if requested == "auto" and is_delicate else choose_precision(requested)
 
     def example(self, side: int) -> object:
-        """Blank inputs for the network, for views of that many pixels a side."""
+        """Returns blank inputs for the network, for views of that many pixels a side."""
         if self.name == DEFAULT:
             return SweepNet.example(side, _USUAL_LEVELS)
         return [np.zeros((1, side, side, self.views), np.float32)] * len(STREAMS)
 
     def build(self, block: Block | None = None) -> keras.Model:
+        """Returns the untrained network, with `block` in place of an EPINET's own."""
         if self.name == DEFAULT:
             return SweepNet(self.revision, name=DEFAULT)
         variant = VARIANTS[self.name]
@@ -80,6 +86,7 @@ class Spec:
 
 
 def names() -> list[str]:
+    """Returns the names of all networks, with those that users have registered."""
     return [DEFAULT, *VARIANTS]
 
 
@@ -91,7 +98,7 @@ def build(
     filters: int = 70,
     input_scaling: bool = False,
 ) -> keras.Model:
-    """An untrained Keras model. `block` takes the place of each of an EPINET's 19 blocks."""
+    """Returns an untrained Keras model. `block` replaces each of an EPINET's 19 blocks."""
     return Spec(name, views, filters, input_scaling).build(block)
 
 

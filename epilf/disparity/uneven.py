@@ -1,4 +1,4 @@
-"""Disparity from cameras that are not evenly spaced, by any estimator."""
+"""Estimates disparity from cameras that are not evenly spaced, with any estimator."""
 
 import dataclasses
 
@@ -15,7 +15,10 @@ _ROUNDS = 3
 
 
 def estimate(estimator: Estimator, lightfield: LightField, view: View) -> Maps:
-    """Each view is moved, through the map so far, to where an even grid would have its camera."""
+    """Returns a view's maps, whether or not the cameras are evenly spaced.
+
+    Each view is moved, through the map so far, to where an even grid would have its camera.
+    """
     if not lightfield.cameras:
         return estimator.estimate(lightfield, view)
     steps = [(0, 0), *rays.usable(step_between(view, other) for other in lightfield.positions)]

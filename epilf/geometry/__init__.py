@@ -1,1 +1,1 @@
-"""Warps, flow, visibility and disparity. Imports without TensorFlow."""
+"""Computes warps, flow and visibility, without importing TensorFlow."""

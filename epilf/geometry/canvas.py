@@ -1,4 +1,4 @@
-"""The paint on a scene's key views, from which every view is drawn."""
+"""Draws any view of a scene from the paint on a few key views."""
 
 import math
 
@@ -16,6 +16,8 @@ _SPECK = 30  # grey levels from the median around a pixel; less would also take 
 
 
 class Canvas:
+    """Holds an image for each key view of a scene, and draws other views from them."""
+
     def __init__(self, surfaces: Surfaces, kernel: str) -> None:
         self._surfaces = surfaces
         self._kernel = kernel
@@ -26,11 +28,14 @@ class Canvas:
         disparity = self._surfaces.disparity(place)
         first, pixels = self._surfaces.keys[0], Pixels.of(place, disparity)
         flow = parallax(disparity, step_between(place, first.place))
-        image, bare = warp(self.paint[0], flow, self._kernel), np.flatnonzero(~first.sees(pixels))
+        image, bare = (
+            warp(self.paint[0], flow, self._kernel),
+            np.flatnonzero(~first.visible(pixels)),
+        )
         painted = list(zip(self._surfaces.keys, self.paint, strict=False))
         # A narrow gap is all rim. It is left to the key views nearby, in which little has moved.
         nearby = sorted(painted, key=lambda pair: math.dist(pair[0].place, place))[:_NEARBY]
-        sources = [(key, paint, key.sees) for key, paint in painted[1:]]
+        sources = [(key, paint, key.visible) for key, paint in painted[1:]]
         if 1 < len(painted) == len(self._surfaces.keys):
             sources += [(key, paint, key.glimpses) for key, paint in nearby]
         is_patched = np.zeros(disparity.shape, np.uint8)
@@ -50,7 +55,8 @@ class Canvas:
         )
 
     def seen_from_first(self, place: Place) -> Array:
-        return self._surfaces.keys[0].sees(Pixels.of(place, self._surfaces.disparity(place)))
+        """Returns which pixels of the view at `place` the first key view sees."""
+        return self._surfaces.keys[0].visible(Pixels.of(place, self._surfaces.disparity(place)))
 
 
 def without_specks(image: Array, is_patched: Array) -> Array:
@@ -60,11 +66,12 @@ def without_specks(image: Array, is_patched: Array) -> Array:
     """
     median = cv2.medianBlur(image, 3)
     is_calm = cv2.inRange(cv2.absdiff(image, median), (0,) * 4, (_SPECK,) * 4)
-    return cv2.copyTo(median, cv2.dilate(is_patched, np.ones((3, 3), np.uint8)) & ~is_calm, image)
+    is_near_patch = cv2.dilate(is_patched, np.ones((3, 3), np.uint8))
+    return cv2.copyTo(median, cv2.subtract(is_near_patch, is_calm), image)
 
 
 def with_soft_outlines(image: Array, disparity: Array, step: Place) -> Array:
-    """For a view drawn `step` from its source: each pixel is of one surface, which looks jagged."""
+    """Returns a view that was drawn `step` from its source, with its outlines anti-aliased."""
     jump = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     outline = jump * max(map(abs, step)) > _OUTLINE_SHEAR
     return cv2.copyTo(

@@ -1,4 +1,4 @@
-"""Matching SIFT features (Lowe, 2004) between two views, however far things have moved."""
+"""Matches SIFT features (Lowe, 2004) between two views, however far things have moved."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _RATIO = 0.75  # of a match's distance to the next best's; repeating textures fa
 
 
 class Features(NamedTuple):
-    """The keypoints of one image."""
+    """Holds the keypoints of one image."""
 
     points: Array  # (count, 2), as (x, y) in the image's own pixels
     descriptors: Array  # (count, 128)

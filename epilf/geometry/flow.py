@@ -1,4 +1,4 @@
-"""Optical flow between two views, and where it can be trusted."""
+"""Estimates optical flow between two views, and where it can be trusted."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,10 @@ _QUICK_SIDE, _LEAST_SIDE = 192, 24
 
 
 def require_deepflow(method: str) -> None:
-    """Every build of OpenCV installs itself as `cv2`, so another may have replaced ours."""
+    """Raises `SettingError`, naming the method, if OpenCV lacks DeepFlow.
+
+    Every build of OpenCV installs itself as `cv2`, so another may have replaced ours.
+    """
     if not hasattr(getattr(cv2, "optflow", None), "createOptFlow_DeepFlow"):
         raise SettingError(
             f"--method={method} needs DeepFlow, which this build of OpenCV lacks; run "
@@ -23,7 +26,10 @@ def require_deepflow(method: str) -> None:
 
 
 def deepflow(image: Array, other: Array) -> Array:
-    """The flow for which `warp(other, flow)` resembles `image`; both are RGB in 0 to 255."""
+    """Returns DeepFlow's flow (Weinzaepfel et al., 2013) from `image` to `other`.
+
+    `warp(other, flow)` then resembles `image`. Both are RGB in 0 to 255.
+    """
     first, second = to_uint8(to_grey(image)), to_uint8(to_grey(other))
     flow = np.zeros((*first.shape, 2), np.float32)
     return cv2.optflow.createOptFlow_DeepFlow().calc(first, second, flow)
@@ -40,7 +46,7 @@ def quick_flow(image: Array, other: Array) -> Array:
 
 
 def reliable(forward: Array, backward: Array) -> Array:
-    """The disocclusion mask c of Egan et al., for the view that `forward` starts from.
+    """Returns the disocclusion mask c of Egan et al., for the view that `forward` starts from.
 
     `(height, width)` of bool. It is false outside the frame, at disocclusions, at motion edges,
     and within 2 px of those. The thresholds are from Sundaram, Brox and Keutzer (2010).

@@ -1,4 +1,4 @@
-"""Changing the size of images and of disparity maps."""
+"""Changes the size of images and of disparity maps."""
 
 import cv2
 import numpy as np
@@ -12,11 +12,12 @@ _GUIDE_NOISE = 6  # grey levels; a fainter edge does not move an outline
 
 
 def scaled(size: tuple[int, ...], factor: float) -> Size:
+    """Returns a (height, width) times `factor`, rounded and at least 1."""
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
 def workable(stored: Array) -> Array:
-    """Stored pixels in a type that OpenCV takes, on their own scale."""
+    """Returns stored pixels in a type that OpenCV takes, on their own scale."""
     return stored.astype(np.float32, copy=False) if stored.dtype.kind == "f" else stored
 
 
@@ -35,7 +36,7 @@ def resize_disparity(disparity: Array, size: Size) -> Array:
 
 
 def to_grey(image: Array) -> Array:
-    """`(height, width)` luma of an RGB image."""
+    """Returns the luma of an RGB image, `(height, width)`."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
@@ -45,7 +46,7 @@ def to_lab(image: Array) -> Array:
 
 
 def guided_filter(guide: Array, image: Array, radius: int, epsilon: float) -> Array:
-    """He et al.'s: smooths `image`, except where `guide` varies by more than `sqrt(epsilon)`."""
+    """Smooths `image` except where `guide` varies by over `sqrt(epsilon)` (He et al., 2010)."""
 
     def mean(values: Array) -> Array:
         return cv2.blur(values, (2 * radius + 1,) * 2)

@@ -1,4 +1,4 @@
-"""A scene's geometry, held as the disparity of a few key views."""
+"""Holds a scene's geometry as the disparity of a few key views."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -25,12 +25,14 @@ _RIM = 1 / 100  # of the longer side: about the width of a stroke
 
 @dataclass(frozen=True)
 class KeyView:
+    """Holds one view's disparity, and which of its pixels no earlier key view sees."""
+
     view: View
     place: Place  # of its camera
     disparity: Array
     new: Array  # bool: the pixels that no earlier key view sees
 
-    def sees(self, pixels: Pixels) -> Array:
+    def visible(self, pixels: Pixels) -> Array:
         """Returns which pixels of another view are in clear sight from here.
 
         The background right beside an object carries the object's mixed pixels, and a little
@@ -58,7 +60,7 @@ class KeyView:
 
     @cached_property
     def new_pixels(self) -> Pixels:
-        """The pixels that no earlier key view sees."""
+        """Returns the pixels that no earlier key view sees."""
         pixels = Pixels.of(self.place, self.disparity)
         return pixels if self.new.all() else pixels.take(np.flatnonzero(self.new))
 
@@ -74,7 +76,7 @@ class KeyView:
 
 @dataclass
 class Surfaces:
-    """Each surface point belongs to the earliest key view that sees it."""
+    """Holds a scene's key views. Each surface point belongs to the earliest that sees it."""
 
     cameras: Mapping[View, Place] = field(default_factory=dict)  # where they are uneven
     keys: list[KeyView] = field(default_factory=list)
@@ -86,6 +88,7 @@ class Surfaces:
         reference: View,
         cameras: Mapping[View, Place] | None = None,
     ) -> Surfaces:
+        """Returns the surfaces that these maps show, with `reference` as the first key view."""
         surfaces = cls(cameras or {})
         for view in sorted(maps, key=lambda view: view != reference):
             surfaces.add(view, maps[view])
@@ -98,7 +101,10 @@ class Surfaces:
         estimate: Callable[[LightField, View], Array],
         first: View | None = None,
     ) -> Surfaces:
-        """`first` or the reference, then whichever view has most left unseen, until little is."""
+        """Returns key views that together see nearly all that the light field shows.
+
+        It starts with `first` or the reference, and adds whichever view has most left unseen.
+        """
         surfaces, first = cls(lightfield.cameras), first or lightfield.reference
         surfaces.add(first, estimate(lightfield, first))
         # New key views only ever lower these shares, so stale ones serve as upper bounds.
@@ -118,11 +124,12 @@ class Surfaces:
         return surfaces
 
     def add(self, view: View, disparity: Array) -> None:
+        """Adds a view, with its `(height, width)` disparity, as the next key view."""
         place = self.cameras.get(view, view)
         self.keys.append(KeyView(view, place, disparity, self.unseen(place, disparity)))
 
     def disparity(self, place: Place) -> Array:
-        """The map of any view. What no key view sees is taken for background."""
+        """Returns the map of the view at any place. What no key view sees counts as background."""
         for key in self.keys:
             if key.place == place:
                 return key.disparity
@@ -134,6 +141,7 @@ class Surfaces:
         return self.fill(disparity, holes, place, disparity)
 
     def fill(self, values: Array, holes: Array, place: Place, disparity: Array) -> Array:
+        """Returns an image of the view at `place`, with `holes` filled from the background."""
         return fill_from_background(
             values, holes, disparity, step_between(self.keys[0].place, place)
         )
@@ -143,7 +151,7 @@ class Surfaces:
         pixels, unseen = Pixels.of(place, disparity), np.ones(disparity.shape, bool)
         for key in self.keys:
             indices = np.flatnonzero(unseen)
-            unseen.flat[indices] = ~key.sees(
+            unseen.flat[indices] = ~key.visible(
                 pixels if unseen.all() else pixels.take(indices)
             ).ravel()
         return unseen
@@ -159,6 +167,6 @@ class Surfaces:
 
 
 def _probes(lightfield: LightField) -> list[View]:
-    """Evenly spread views, the corners among them, to look for holes in."""
+    """Returns evenly spread views, the corners among them, to look for holes in."""
     count = _PROBES_PER_AXIS if min(lightfield.grid) > 1 else 2 * _PROBES_PER_AXIS - 1
     return lightfield.spread(count)

@@ -1,4 +1,4 @@
-"""Cutting a large view into overlapping tiles, all of one size."""
+"""Cuts a large view into overlapping tiles, all of one size."""
 
 import itertools
 import math
@@ -10,12 +10,14 @@ Window = tuple[slice, slice]
 
 
 class Tile(NamedTuple):
+    """Holds the rows and columns of a view that a tile covers, and those that it answers for."""
+
     window: Window
     owned: Window  # the part of the view that no other tile is further inside
 
     @property
     def inner(self) -> Window:
-        """`owned`, counted from the tile's own corner."""
+        """Returns `owned`, counted from the tile's own corner."""
         rows, cols = (
             slice(own.start - whole.start, own.stop - whole.start)
             for own, whole in zip(self.owned, self.window, strict=True)
@@ -24,7 +26,9 @@ class Tile(NamedTuple):
 
 
 def tiles(size: Size, most_pixels: int, halo: int, multiple: int = 1) -> list[Tile]:
-    """The least work in tiles of at most `most_pixels`, if any tile with a halo is that small.
+    """Returns the tiles of at most `most_pixels` that cover a view with the least work.
+
+    They are larger if no tile with a halo is that small.
 
     Each owns only what is `halo` inside its cuts. If the sides and the halo are multiples of
     `multiple`, so are all windows.

@@ -1,4 +1,4 @@
-"""Moving a disparity map to another view, and telling what one view sees of another."""
+"""Moves a disparity map to another view, and tells what one view sees of another."""
 
 from collections.abc import Iterable
 
@@ -36,7 +36,7 @@ def splat(
 
 
 def _close_cracks(disparity: Array, step: Place) -> Array:
-    """A surface that stretches leaves gaps of one pixel, through which the background shows."""
+    """Closes the gaps of one pixel that a stretched surface leaves in a moved map."""
     kernel = np.ones((2 if step[0] else 1, 2 if step[1] else 1), np.uint8)
     last = kernel.shape[1] - 1, kernel.shape[0] - 1
     return cv2.erode(cv2.dilate(disparity, kernel, anchor=(0, 0)), kernel, anchor=last)
@@ -45,7 +45,7 @@ def _close_cracks(disparity: Array, step: Place) -> Array:
 def visible(
     disparity: Array, other: Array, step: Place, tolerance: float = 0.5, margin: float = 1e-3
 ) -> Array:
-    """Which pixels of a view the view `step` away, whose map is `other`, also sees.
+    """Returns which pixels of a view the view `step` away, whose map is `other`, also sees.
 
     A pixel is hidden if what lies there has moved over `tolerance` pixels further than it, or
     if it falls over `margin` pixels outside the frame.
@@ -86,7 +86,7 @@ def fill_from_background(values: Array, holes: Array, disparity: Array, step: Pl
 
 
 def _walk(holes: Array, start: Array, way: Array, distance: Array) -> tuple[Array, Array]:
-    """The (y, x) reached, kept in the frame, and whether it is truly a known pixel there."""
+    """Returns the (y, x) reached, kept in the frame, and whether that is a known pixel."""
     points = np.rint(start + distance[:, None] * way).astype(np.intp)
     kept = points.clip(0, np.array(holes.shape) - 1)
     return kept, (kept == points).all(axis=1) & ~holes[tuple(kept.T)]

@@ -1,4 +1,4 @@
-"""Backward warps. A flow is `(height, width, 2)` float32 in (x, y) order, and
+"""Warps images backward. A flow is `(height, width, 2)` float32 in (x, y) order, and
 
     warp(image, flow)[y, x] == image[y + flow[y, x, 1], x + flow[y, x, 0]]
 
@@ -29,14 +29,14 @@ _ROW_LENGTH = 1024
 
 @functools.lru_cache(maxsize=4)
 def pixel_grid(height: int, width: int) -> Array:
-    """The (x, y) of every pixel, `(height, width, 2)`; shared, so read-only."""
+    """Returns the (x, y) of every pixel, `(height, width, 2)`. It is shared, and so read-only."""
     grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
     grid.flags.writeable = False
     return grid
 
 
 def parallax(disparity: Array, step: Place) -> Array:
-    """The flow from a view with this disparity to the view `step` (rows, columns) away."""
+    """Returns the flow from a view with this disparity to the view `step` (down, right) away."""
     along = [disparity * np.float32(-step[1]), disparity * np.float32(-step[0])]
     return cv2.merge(along) if disparity.ndim == 2 else np.stack(along, -1)
 
@@ -75,7 +75,7 @@ def _warp_with_addons(image: Array, flow: Array) -> Array:
 
 
 def lands_inside(flow: Array, margin: float = 0) -> Array:
-    """Where `flow` points between the outermost pixel centres, or up to `margin` beyond them."""
+    """Returns where `flow` points inside the frame, or up to `margin` pixels beyond it."""
     return is_inside(pixel_grid(*flow.shape[:2]) + flow, flow.shape, margin)
 
 
@@ -91,7 +91,7 @@ def is_inside(points: Array, shape: tuple[int, ...], margin: float = 0) -> Array
 
 
 class Pixels(NamedTuple):
-    """Some or all of the pixels of one view, with their disparity. Work follows their count."""
+    """Holds some or all of one view's pixels with their disparity."""
 
     place: Place  # of the view's camera
     points: Array  # (x, y): `(height, width, 2)` for a whole view, and else `(count, 2)`

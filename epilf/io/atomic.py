@@ -1,4 +1,4 @@
-"""Writes that leave either the whole new file, or what was there before."""
+"""Writes files so that a failure leaves either the whole new file, or what was there before."""
 
 import contextlib
 import json
@@ -29,6 +29,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def hidden_beside(path: Path) -> Path:
+    """Returns a new hidden name, with the same suffix, in the folder of `path`."""
     return path.parent / f".{uuid.uuid4().hex[:12]}.partial{path.suffix}"
 
 
@@ -47,16 +48,18 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
+    """Writes a whole file atomically."""
     with replacing(path) as partial:
         partial.write_bytes(data)
 
 
 def write_json(path: Path, value: object) -> None:
+    """Writes a value as indented JSON, atomically."""
     write_bytes(path, (json.dumps(value, indent=2) + "\n").encode())
 
 
 def contents(folder: Path) -> list[Path]:
-    """What an output folder holds, apart from hidden files and the system's own."""
+    """Returns what an output folder holds, apart from hidden files and the system's own."""
     if not folder.exists():
         return []
     if not folder.is_dir():

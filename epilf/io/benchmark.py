@@ -1,4 +1,4 @@
-"""What the 4D Light Field Benchmark keeps beside its views: `parameters.cfg` and the truth."""
+"""Reads and writes what the 4D Light Field Benchmark keeps beside its views."""
 
 import configparser
 import dataclasses
@@ -33,20 +33,27 @@ _TRUTH = re.compile(r"gt_disp_lowres(?:_cam([0-9]+))?\.pfm", re.IGNORECASE)
 
 
 def view_name(view: View, grid: Grid) -> str:
+    """Returns the benchmark's file name for a view of that grid."""
     return f"input_Cam{view[0] * grid[1] + view[1]:03d}.png"
 
 
 def is_sidecar(name: str) -> bool:
+    """Returns whether a file of that name holds a scene's parameters, its truth or a mask."""
     return name.lower() == _PARAMETERS or name.lower().startswith(("gt_", "mask_"))
 
 
 class Truth(NamedTuple):
+    """Holds a scene's true disparity, and the masks of its regions by name."""
+
     disparity: Array  # of the centre view
     regions: dict[str, Array]  # of bool
 
 
 def read_truth(scene: Path, resolution: str = "lowres") -> Truth:
-    """`scene` may be the map itself. The other `resolution` is `highres`."""
+    """Returns a scene's true disparity and masks.
+
+    `scene` may be the map itself. The other `resolution` is `highres`.
+    """
     if scene.is_file():
         return Truth(read_pfm(scene), {})
     files, wanted = {path.name.lower(): path for path in scene.glob("*")}, truth_name(resolution)
@@ -62,11 +69,12 @@ def read_truth(scene: Path, resolution: str = "lowres") -> Truth:
 
 
 def truth_name(resolution: str) -> str:
+    """Returns the name of the true disparity's file, for `lowres` or `highres`."""
     return f"gt_disp_{resolution}.pfm"
 
 
 def write_submission(path: Path, results: Mapping[str, tuple[Array, float]]) -> None:
-    """The zip that the benchmark's site takes, from each scene's map and seconds."""
+    """Writes the ZIP that the benchmark's site takes, from each scene's map and seconds."""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for scene, (disparity, seconds) in results.items():
             archive.writestr(f"disp_maps/{scene}.pfm", encode_pfm(disparity))
@@ -74,7 +82,7 @@ def write_submission(path: Path, results: Mapping[str, tuple[Array, float]]) -> 
 
 
 def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibration | None]:
-    """The grid and the calibration, each where the folder states it."""
+    """Returns the grid and the calibration in `parameters.cfg`, each None unless it is stated."""
     paths = [folder / name for name in names if name.lower() == _PARAMETERS]
     if not paths:
         return None, None
@@ -98,6 +106,7 @@ def read_parameters(folder: Path, names: list[str]) -> tuple[Grid | None, Calibr
 
 
 def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
+    """Returns the files of true disparity among `names`, by view."""
     centre = centre_of(grid)
     return {
         divmod(int(match[1]), grid[1]) if match[1] else centre: folder / name
@@ -107,7 +116,7 @@ def truth_files(folder: Path, names: list[str], grid: Grid) -> dict[View, Path]:
 
 
 def find_scenes(root: Path, need_truth: bool = True) -> list[Path]:
-    """The folders at or under `root` that hold true disparity, or else the benchmark's views."""
+    """Returns the folders at or under `root` with true disparity or, if not needed, with views."""
     if not root.is_dir():
         raise InputError(f"{root}: no such folder of scenes")
     scenes = []

@@ -1,4 +1,4 @@
-"""Converting pictures that carry an ICC colour profile to sRGB."""
+"""Converts pictures that carry an ICC colour profile to sRGB."""
 
 import functools
 

@@ -1,4 +1,4 @@
-"""Depth that comes as a picture of its own, or as the right half of an RGB-D picture."""
+"""Reads depth that comes as a picture of its own, or as the right half of an RGB-D picture."""
 
 import os
 from pathlib import Path

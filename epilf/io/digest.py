@@ -1,4 +1,4 @@
-"""Hashes that tell whether stored work was made from the same inputs."""
+"""Computes the hashes that tell whether stored work was made from the same inputs."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from epilf.lightfield import Array, LightField
 
 
 def digest(arrays: Sequence[Array], note: object = None) -> str:
+    """Returns the SHA-256 of arrays, their shapes and a `note` that JSON can hold."""
     hashed = hashlib.sha256(json.dumps([note, *(a.shape for a in arrays)], sort_keys=True).encode())
     for array in arrays:
         hashed.update(np.ascontiguousarray(array).data)
@@ -24,10 +25,11 @@ def views_digest(lightfield: LightField) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """Returns the SHA-256 of a file's contents."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def bytes_digest(data: bytes) -> str:
-    """What `file_digest` gives for a file of these bytes."""
+    """Returns what `file_digest` gives for a file of these bytes."""
     return hashlib.sha256(data).hexdigest()

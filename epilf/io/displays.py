@@ -1,4 +1,4 @@
-"""The quilt that each Looking Glass display takes, as listed in its makers' LKG-Toolkit."""
+"""Lists the quilt that each Looking Glass display takes, from its makers' LKG-Toolkit."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Telling whether two calls are the same job on the same inputs."""
+"""Tells whether two calls are the same job on the same inputs."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""A folder with one image for each view."""
+"""Reads and writes a folder with one image for each view."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from epilf.errors import InputError
 from epilf.io import benchmark, names
-from epilf.io.images import read_header, read_view, write_image
+from epilf.io.image_writing import write_image
+from epilf.io.images import read_header, read_view
 from epilf.io.levels import stretched
 from epilf.io.run_record import RECORD_NAME, read_record
 from epilf.io.source import Source, ViewCalibration
@@ -18,6 +19,7 @@ DEPTH_NAME = "view_disparity.pfm"  # beside a result's single view
 
 
 def open_folder(folder: Path, grid: Grid | None = None) -> Source:
+    """Returns the views in a folder, placed by their names and not yet decoded."""
     try:
         files = os.listdir(folder)
     except OSError as error:
@@ -56,7 +58,7 @@ def open_folder(folder: Path, grid: Grid | None = None) -> Source:
 
 
 def scene_files(folder: Path, more: Sequence[str] = ()) -> list[Path]:
-    """The files that a folder is read from as an input, were those named `more` in it too."""
+    """Returns the files that a folder is read from, were those named `more` in it too."""
     held = [*{*os.listdir(folder), *more}]
     families = names.families(folder, held).values()
     most = max(map(len, families), default=0)
@@ -69,7 +71,7 @@ def scene_files(folder: Path, more: Sequence[str] = ()) -> list[Path]:
 
 
 def is_part_of_scene(path: Path) -> bool:
-    """Whether a file of this name is, or would be read as, part of its folder's light field."""
+    """Returns whether a file of this name would be read as part of its folder's light field."""
     return path in scene_files(path.parent, [path.name])
 
 

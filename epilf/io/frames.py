@@ -1,4 +1,4 @@
-"""Views as frames: a video of a sweep, or a wigglegram's GIF."""
+"""Reads views that are the frames of a video, a GIF or an MPO file."""
 
 import contextlib
 import math

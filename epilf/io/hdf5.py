@@ -1,4 +1,4 @@
-"""An array in HDF5, as the old HCI benchmark's `lf.h5` is; or BasicLFSR's mosaic."""
+"""Reads and writes HDF5: an array, as the old HCI benchmark's `lf.h5` is, or BasicLFSR's mosaic."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ _YCBCR_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.
 
 
 def is_plain(item: h5py.HLObject) -> bool:
-    """Data that lie in other files are not this file's to hand over."""
+    """Returns whether an item is an array whose data lie in its own file, and in no other."""
     return (
         isinstance(item, h5py.Dataset)
         and bool(item.shape)
@@ -26,7 +26,10 @@ def is_plain(item: h5py.HLObject) -> bool:
 
 
 def find_dataset(path: Path) -> h5py.Dataset:
-    """The file stays open for as long as the dataset is held."""
+    """Returns the array in an HDF5 file that holds the views.
+
+    The file stays open for as long as the dataset is held.
+    """
     shapes = {}
 
     def note(name: str, item: h5py.HLObject) -> None:
@@ -43,6 +46,7 @@ def find_dataset(path: Path) -> h5py.Dataset:
 
 
 def open_hdf5(path: Path, grid: Grid | None) -> source.Source:
+    """Returns the views in an HDF5 file, not yet decoded."""
     views = find_dataset(path)
     if views.name.lstrip("/") in _BASICLFSR_LUMAS:
         return _open_basiclfsr(path, views, grid)
@@ -52,7 +56,7 @@ def open_hdf5(path: Path, grid: Grid | None) -> source.Source:
 
 
 def _open_basiclfsr(path: Path, luma: h5py.Dataset, grid: Grid | None) -> source.Source:
-    """A mosaic in BT.601 from 0 to 1, with its axes reversed as MATLAB has them."""
+    """Opens a mosaic in BT.601 from 0 to 1, whose axes are reversed as MATLAB has them."""
     require_pixels(luma.size, path, MAX_WHOLE_PIXELS)
     planes = np.full((3, *luma.shape), 128, np.float32)
     planes[0] = 255 * luma[()]
@@ -66,6 +70,7 @@ def _open_basiclfsr(path: Path, luma: h5py.Dataset, grid: Grid | None) -> source
 
 
 def write_hdf5(lightfield: LightField, path: Path) -> None:
+    """Writes the views as the array `views` of an HDF5 file."""
     # Through a Python file, whose failures are plain errors; HDF5's own can crash at closing.
     with atomic.replacing(path) as draft, draft.open("w+b") as raw, h5py.File(raw, "w") as file:
         file["views"] = source.as_stored(lightfield)

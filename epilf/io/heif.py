@@ -1,4 +1,4 @@
-"""HEIC files: photographs, iPhone portraits with their depth, and Apple's spatial photos."""
+"""Reads HEIC files: photographs, iPhone portraits with their depth, and spatial photos."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,43 +1,25 @@
-"""Reading and writing single images: views, styles and other pictures."""
+"""Reads and decodes the image files that hold views."""
 
 import contextlib
-import os
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
-from pydantic import GetPydanticSchema
 
-from epilf.errors import InputError, OutputError
-from epilf.io.atomic import write_bytes
+from epilf.errors import InputError
 from epilf.io.colour_profiles import to_srgb
 from epilf.io.heif import is_heif, read_heif
 from epilf.io.limits import MAX_IMAGE_PIXELS, MAX_WHOLE_PIXELS, require_pixels
-from epilf.lightfield import Array, to_float, to_uint8
-from epilf.options import ONE_OR_MORE, PathLike, instance_of
+from epilf.lightfield import Array
 from epilf.process import native_stderr_hidden
 
-PictureLike = PathLike | Array | Image.Image
-Picture = Annotated[
-    PictureLike,
-    instance_of("a path, an array or a PIL image", str, os.PathLike, np.ndarray, Image.Image),
-]
-Pictures = Annotated[
-    Sequence[PictureLike] | PictureLike,
-    GetPydanticSchema(lambda _, handle: handle(list[Picture])),
-    ONE_OR_MORE,
-]
-Map = Annotated[PathLike | Array, instance_of("a path or an array", str, os.PathLike, np.ndarray)]
-
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-_SIXTEEN_BIT_SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm")
-_LOSSY_QUALITY = {".jpg": cv2.IMWRITE_JPEG_QUALITY, ".jpeg": cv2.IMWRITE_JPEG_QUALITY}
 HEADER_GAP = rb"(?:\s|#[^\n]*\n)+"  # between the fields of a Netpbm header
 _NETPBM_WHITE = re.compile(HEADER_GAP.join([rb"P[2356]", rb"[0-9]+", rb"[0-9]+", rb"([0-9]+)"]))
 _pillow_limit = threading.Lock()
@@ -102,7 +84,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
 
 
 class Header(NamedTuple):
-    """What an image file states before its pixels."""
+    """Holds what an image file states before its pixels."""
 
     pixels: int = 0
     is_colour: bool = True
@@ -137,72 +119,27 @@ def read_view(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
     rgb = checked_pixels(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), str(path))
     if header.format == "TIFF" and header.has_alpha and rgb.dtype == np.uint8:
         with opened(path) as file:  # OpenCV has multiplied these colours by their opacity
-            rgb = _upright_rgba(file)[..., :3]
+            rgb = upright_rgba(file)[..., :3]
     return to_srgb(rgb, header.profile)
 
 
-def _upright_rgba(picture: Image.Image) -> Array:
+def upright_rgba(picture: Image.Image) -> Array:
+    """Returns a Pillow image as uint8 RGBA, turned as its EXIF tag says."""
     return np.asarray(ImageOps.exif_transpose(picture).convert("RGBA"))
 
 
 def read_stored(path: Path, limit: int = MAX_IMAGE_PIXELS) -> Array:
-    """The channels as OpenCV finds them: grey, BGR or BGRA."""
+    """Returns an image's channels as OpenCV finds them: grey, BGR or BGRA."""
     read_header(path, limit)
     with native_stderr_hidden():
         return decode(file_bytes(path), cv2.IMREAD_UNCHANGED, path)
 
 
 def read_packed(path: Path) -> Array:
-    """An image that holds many views, as RGB or RGBA at the file's bit depth."""
+    """Returns an image that holds many views, as RGB or RGBA at the file's bit depth."""
     with native_stderr_hidden():
         rgb = read_view(path, MAX_WHOLE_PIXELS)
     if not read_header(path, MAX_WHOLE_PIXELS).has_alpha:
         return rgb
     stored = read_stored(path, MAX_WHOLE_PIXELS)
     return np.dstack([rgb, stored[..., 3]]) if stored.shape == (*rgb.shape[:2], 4) else rgb
-
-
-def read_picture(source: PictureLike) -> Array:
-    """A style or other picture as float32 RGB in 0 to 255, with white behind any transparency."""
-    colour, alpha = read_layer(source)
-    return colour if alpha is None else 255 - (255 - colour) * alpha[..., None]
-
-
-def read_layer(source: PictureLike) -> tuple[Array, Array | None]:
-    """float32 RGB in 0 to 255, and its opacity in 0 to 1 if the picture has one."""
-    if isinstance(source, Image.Image):
-        is_deep = Image.getmodetype(source.mode) != "L" or source.mode.startswith("I;16")
-        stored = np.asarray(ImageOps.exif_transpose(source)) if is_deep else _upright_rgba(source)
-        colour = to_srgb(checked_pixels(stored, "the image"), source.info.get("icc_profile"))
-    elif isinstance(source, np.ndarray):
-        stored, colour = source, checked_pixels(source, "the image array")
-    else:
-        with native_stderr_hidden():
-            stored = colour = read_view(Path(source))
-        if read_header(Path(source)).has_alpha:
-            with opened(Path(source)) as file:  # OpenCV turns no image that it reads with alpha
-                stored = _upright_rgba(file)
-    if stored.shape[:2] != colour.shape[:2] or stored.shape[2:] not in ((2,), (4,)):
-        return to_float(colour), None
-    return to_float(colour), to_float(stored[..., -1]) / 255
-
-
-def encode(image: Array, suffix: str = ".png", quality: int = 95) -> bytes:
-    """RGB of 8 bits, or of 16 where the format has them. Floats in 0 to 1 count as 16 bits."""
-    if image.dtype != np.uint8 and suffix not in _SIXTEEN_BIT_SUFFIXES:
-        image = to_uint8(to_float(image))
-    elif image.dtype.kind == "f":
-        image = np.rint(np.clip(image, 0, 1, dtype=np.float32) * 65535).astype(np.uint16)
-    options = [_LOSSY_QUALITY[suffix], quality] if suffix in _LOSSY_QUALITY else []
-    order = cv2.COLOR_RGB2GRAY if suffix == ".pgm" else cv2.COLOR_RGB2BGR
-    done, data = cv2.imencode(suffix, cv2.cvtColor(image, order), options)
-    return data.tobytes() if done else b""
-
-
-def write_image(path: Path, image: Array) -> None:
-    """Writes `(height, width, 3)` RGB in the format that the name's suffix asks for."""
-    if path.suffix.lower() == ".pgm" and np.ptp(image, axis=2).any():
-        raise OutputError(f"{path}: a PGM file holds no colour; name it .ppm or .png")
-    if not (data := encode(image, path.suffix.lower())):
-        raise OutputError(f"{path}: this format cannot hold {image.shape[1]}x{len(image)} pixels")
-    write_bytes(path, data)

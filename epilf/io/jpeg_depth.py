@@ -1,4 +1,4 @@
-"""JPEG files that hold more than one picture: iPhone portraits, Google depth photos and MPO."""
+"""Reads JPEG files with more than one picture: iPhone portraits, Google depth photos and MPO."""
 
 import base64
 import io
@@ -66,7 +66,10 @@ def _views(file: Any, path: Path, orientation: int) -> list[Array]:
 
 
 def _apple_depth(file: Any, path: Path, orientation: int) -> DepthImage | None:
-    """Each extra frame's own XMP says whether it is disparity, depth, a matte or a gain map."""
+    """Returns an iPhone portrait's depth, or None.
+
+    Each extra frame's own XMP says whether it is disparity, depth, a matte or a gain map.
+    """
     values = matte = None
     for number in range(1, min(getattr(file, "n_frames", 1), MAX_FRAMES)):
         file.seek(number)
@@ -88,7 +91,10 @@ def _apple_depth(file: Any, path: Path, orientation: int) -> DepthImage | None:
 
 
 def _google_depth(file: Any, path: Path, orientation: int) -> DepthImage | None:
-    """GDepth has the map in the XMP itself. Dynamic Depth 1.0 appends it to the photograph."""
+    """Returns a Google depth photo's map, or None.
+
+    GDepth has the map in the XMP itself. Dynamic Depth 1.0 appends it to the photograph.
+    """
     packets = xmp.jpeg_packets(file.applist)
     stated = xmp.properties(packets, "depthmap")
     if "Data" in stated:

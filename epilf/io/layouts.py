@@ -1,4 +1,4 @@
-"""Choosing the reader or the writer for a path. Each is imported only when it is needed."""
+"""Chooses the reader or the writer for a path. Each is imported only when it is needed."""
 
 import dataclasses
 import importlib
@@ -105,12 +105,13 @@ def _guesses(path: Path, image: Array) -> Iterator[Source]:
     tiles = mosaic.find_tiles(image)
     if (tiles and math.prod(tiles) > stereo.MOST_FRAMES) or tiles == (2, 2):
         yield dataclasses.replace(_tiled(path, image, tiles), is_guess=True)
-    elif tiles and max(tiles) > 2:
+    # Before rows of frames: a grid of lenslets repeats, and so looks like several views too.
+    if pitch := lenslet.find_pitch(image, None):
+        yield dataclasses.replace(lenslet.open_lenslet(path, image, pitch), is_guess=True)
+    if tiles and 2 < max(tiles) == math.prod(tiles) <= stereo.MOST_FRAMES:
         yield from (each for each in stereo.proposed_rows(path, image) if each.grid[1] > 2)
         yield dataclasses.replace(_tiled(path, image, tiles), is_guess=True)
     yield from stereo.proposed_rows(path, image)
-    if pitch := lenslet.find_pitch(image, None):
-        yield dataclasses.replace(lenslet.open_lenslet(path, image, pitch), is_guess=True)
 
 
 def _stated_photograph(path: Path) -> Photograph | None:
@@ -138,7 +139,10 @@ def _of_photograph(path: Path, photograph: Photograph, grid: Grid | None) -> Sou
 
 
 def _video_sources(path: Path, grid: Grid | None, frame: int | None) -> Iterator[Source]:
-    """A quilt video has a whole light field in each frame. In any other, each frame is a view."""
+    """Yields the ways to read a video.
+
+    A quilt video has a whole light field in each frame. In any other, each frame is a view.
+    """
     named = quilt.named_tiles(path)
     if path.suffix.lower() in frames.VIDEO_SUFFIXES and (named or not grid):
         image = frames.video_frame(path, frame or 0)
@@ -167,7 +171,7 @@ def _tiled(path: Path, image: Array, tiles: Grid) -> Source:
 
 
 def layout_for(path: Path, layout: str | None, came_as: str) -> str:
-    """The stated layout, or the one that the name suggests."""
+    """Returns the stated layout to write in, or else the one that the name suggests."""
     fitting = [name for name, (_, ends) in _FILE_LAYOUTS.items() if path.suffix.lower() in ends]
     if "quilt" in fitting and (quilt.named_tiles(path) or came_as == "quilt"):
         fitting = ["quilt"]
@@ -179,7 +183,7 @@ def layout_for(path: Path, layout: str | None, came_as: str) -> str:
 
 
 def final_path(lightfield: LightField, path: Path, layout: str) -> Path:
-    """`path`, with any suffix and any tag that the layout needs."""
+    """Returns `path` with any suffix and any tag that the layout needs."""
     if layout in FOLDER_LAYOUTS:
         return path
     if path.suffix.lower() not in (suffixes := _FILE_LAYOUTS[layout][1]):
@@ -188,6 +192,7 @@ def final_path(lightfield: LightField, path: Path, layout: str) -> Path:
 
 
 def write_layout(lightfield: LightField, path: Path, layout: str) -> None:
+    """Writes a light field in a layout, with the framing and the levels that it was stored with."""
     if lightfield.alignment:
         views = lightfield.views.copy()
         for view in lightfield.alignment:

@@ -1,4 +1,7 @@
-"""Lenslet images (ESLF): `image[y * rows + r, x * cols + c]` is pixel (y, x) of view (r, c)."""
+"""Reads and writes lenslet images (ESLF).
+
+`image[y * rows + r, x * cols + c]` is pixel (y, x) of view (r, c).
+"""
 
 import math
 from pathlib import Path
@@ -7,7 +10,7 @@ import cv2
 import numpy as np
 
 from epilf.io import source
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.lightfield import Array, Grid, Layout, LightField
 
 _PITCHES = range(3, 33)
@@ -19,7 +22,7 @@ _FEWEST_LENSLETS = 8
 
 
 def find_pitch(image: Array, stated: Grid | None) -> Grid | None:
-    """The grid, if the image has a seam between every two lenslets; None if it has not."""
+    """Returns the grid if the image has a seam between every two lenslets, and else None."""
     down, across = (_pitches(_steps(image, axis), stated and stated[axis]) for axis in (0, 1))
     if not (down and across):
         return None
@@ -30,7 +33,7 @@ def find_pitch(image: Array, stated: Grid | None) -> Grid | None:
 
 
 def open_lenslet(path: Path, image: Array, grid: Grid) -> source.Source:
-    """Of an image that is no multiple of its pitch, the whole lenslets are taken."""
+    """Returns the views in a lenslet image. Lenslets that are cut by its edges are left out."""
     for axis, pitch in enumerate(grid):
         if image.shape[axis] % pitch:
             first = (int(_by_phase(_steps(image, axis), pitch).argmax()) + 1) % pitch
@@ -41,7 +44,7 @@ def open_lenslet(path: Path, image: Array, grid: Grid) -> source.Source:
 
 
 def _steps(image: Array, axis: int) -> Array:
-    """The log of the mean change from each line of pixels to the next, less its trend."""
+    """Returns the log of the mean change from each line of pixels to the next, less its trend."""
     lines = np.moveaxis(image, axis, 0)
     sample = lines[:, :: max(1, lines.shape[1] // _SAMPLE_LINES) | 1, :3].astype(np.float32)
     steps = np.abs(np.diff(sample, axis=0)).mean((1, 2))
@@ -55,7 +58,7 @@ def _by_phase(steps: Array, pitch: int) -> Array:
 
 
 def _pitches(steps: Array, stated: int | None) -> dict[int, float]:
-    """Those at which a seam recurs, each with how much of the steps it explains."""
+    """Returns the pitches at which a seam recurs, each with how much of the steps it explains."""
     if stated == 1:
         return {1: 1}
     choices = [
@@ -81,5 +84,6 @@ def _plainest(explained: dict[int, float]) -> int:
 
 
 def write_lenslet(lightfield: LightField, path: Path) -> None:
+    """Writes the views as one lenslet image."""
     cells = source.as_stored(lightfield).transpose(2, 0, 3, 1, 4)
     write_image(path, cells.reshape(cells.shape[0] * cells.shape[1], -1, 3))

@@ -1,4 +1,4 @@
-"""Pixels that do not fill their type's usual range: 8, 10 or 12 bits in 16, or floats from -1 to 1.
+"""Stretches pixels that do not fill their type: 8, 10 or 12 bits in 16, or floats from -1 to 1.
 
 Levels are the stored black and white, as shares of the full range.
 """

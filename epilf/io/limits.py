@@ -1,4 +1,4 @@
-"""The largest inputs that are read. Headers are held to these before anything is decoded."""
+"""Sets the largest inputs that are read. Headers are held to these before anything is decoded."""
 
 import math
 
@@ -13,6 +13,7 @@ MAX_TOTAL_PIXELS = 2_000_000_000  # all the chosen views, as stored
 
 
 def require_grid(grid: Grid, name: object) -> None:
+    """Raises `InputError`, naming the input, if a grid has too many views."""
     if math.prod(grid) > MAX_VIEWS:
         raise InputError(f"{name}: {grid[0]}x{grid[1]} is past the limit of {MAX_VIEWS:,} views")
 
@@ -20,5 +21,6 @@ def require_grid(grid: Grid, name: object) -> None:
 def require_pixels(
     pixels: int, name: object, limit: int = MAX_IMAGE_PIXELS, hint: str = ""
 ) -> None:
+    """Raises `InputError`, naming the input and adding `hint`, if there are too many pixels."""
     if pixels > limit:
         raise InputError(f"{name}: {pixels:,} pixels are past the limit of {limit:,}{hint}")

@@ -1,4 +1,4 @@
-"""Naming an input in a result that may be passed on, and finding that input again.
+"""Names an input in a result that may be passed on, and finds that input again.
 
 A result holds no absolute path, since that would give away the user's name and folders.
 """

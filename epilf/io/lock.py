@@ -1,4 +1,4 @@
-"""Keeping two commands out of one output folder."""
+"""Keeps two commands out of one output folder."""
 
 import contextlib
 from collections.abc import Iterator

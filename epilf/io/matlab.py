@@ -1,4 +1,4 @@
-"""The MATLAB Light Field Toolbox's `LF`: `(rows, cols, height, width, 3 or 4)`."""
+"""Reads and writes the MATLAB Light Field Toolbox's `LF`: `(rows, cols, height, width, 3 or 4)`."""
 
 import math
 import zlib
@@ -47,6 +47,7 @@ def open_mat(path: Path, grid: Grid | None) -> source.Source:
 
 
 def write_mat(lightfield: LightField, path: Path) -> None:
+    """Writes the views as the variable `LF` of a MAT file."""
     if lightfield.views.nbytes > _MAX_BYTES:
         raise OutputError(f"{path}: past the 2 GB that this format holds; use --layout=hdf5")
     with atomic.replacing(path) as draft, draft.open("wb") as file:

@@ -1,4 +1,4 @@
-"""A mosaic: views side by side, the first at the top left."""
+"""Reads and writes mosaics, whose views lie side by side from the top left."""
 
 import math
 from pathlib import Path
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from epilf.io import source
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.limits import require_grid
 from epilf.lightfield import Array, Grid, Layout, LightField
 
@@ -17,7 +17,7 @@ _ALIKE, _ALIKE_IN_DETAIL = 0.8, 0.45  # correlations between neighbouring tiles
 
 
 def open_mosaic(name: str, image: Array, tiles: Grid) -> source.Source:
-    """The tiles may also turn out to be one long row of views."""
+    """Returns a mosaic's tiles as views. They may yet turn out to be one long row."""
     require_grid(tiles, name)
     views = [tile[..., :3] for row in _cut(image, tiles) for tile in row]
     labels = [f"tile {number} of {name}" for number in range(len(views))]
@@ -26,6 +26,7 @@ def open_mosaic(name: str, image: Array, tiles: Grid) -> source.Source:
 
 
 def write_mosaic(lightfield: LightField, path: Path) -> None:
+    """Writes the views side by side in one image."""
     views, tiles = source.as_stored(lightfield), lightfield.layout.tiles
     if lightfield.layout.name == "mosaic" and math.prod(tiles) == math.prod(lightfield.grid):
         views = views.reshape(*tiles, *views.shape[2:])
@@ -33,7 +34,7 @@ def write_mosaic(lightfield: LightField, path: Path) -> None:
 
 
 def find_tiles(image: Array) -> Grid | None:
-    """The finest grid whose tiles are each like the next in their details, as views are."""
+    """Returns the finest grid whose tiles are each like the next in their details, or None."""
     side = _MOST_TILES_A_SIDE * _SKETCH
     small = _grey(cv2.resize(image[..., :3], (2 * side, 2 * side), interpolation=cv2.INTER_AREA))
     counts = [
@@ -57,14 +58,14 @@ def find_tiles(image: Array) -> Grid | None:
 
 
 def looks_tiled(image: Array, tiles: Grid) -> bool:
-    """Whether each tile is much like the next."""
+    """Returns whether each tile of that grid is much like the next."""
     if math.prod(tiles) < 2 or image.shape[0] < tiles[0] or image.shape[1] < tiles[1]:
         return False
     return _likeness(_thumbnails(image, tiles, _THUMBNAIL), both_ways=False) > _ALIKE
 
 
 def runs_upward(image: Array, tiles: Grid) -> bool:
-    """Whether each row of tiles goes on at the start of the row above, as a quilt's does."""
+    """Returns whether each row of tiles goes on in the row above, as a quilt's does."""
     if min(tiles) < 2:
         return False
     small = _thumbnails(image, tiles, 4 * _SKETCH)
@@ -85,7 +86,7 @@ def _thumbnails(image: Array, tiles: Grid, side: int) -> Array:
 
 
 def _likeness(tiles: Array, both_ways: bool) -> float:
-    """A low quantile of the correlations between neighbours among `(rows, cols, height, width)`."""
+    """Returns a low quantile of the correlations of neighbours in `(rows, cols, height, width)`."""
     shapes = (tiles - tiles.mean((2, 3), keepdims=True)).reshape(*tiles.shape[:2], -1)
     shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + 1e-9
     across, down = (shapes[:, 1:] * shapes[:, :-1]).sum(2), (shapes[1:] * shapes[:-1]).sum(2)
@@ -95,7 +96,7 @@ def _likeness(tiles: Array, both_ways: bool) -> float:
 
 
 def _cut(image: Array, tiles: Grid) -> Array:
-    """`(rows, cols, height, width, ...)`. Spare pixels lie at the bottom and the right."""
+    """Returns the tiles, `(rows, cols, height, width, ...)`, without spare pixels at the ends."""
     height, width = image.shape[0] // tiles[0], image.shape[1] // tiles[1]
     kept = image[: tiles[0] * height, : tiles[1] * width]
     return kept.reshape(tiles[0], height, tiles[1], width, *image.shape[2:]).swapaxes(1, 2)

@@ -1,4 +1,4 @@
-"""Finding the grid of views in a folder's file names."""
+"""Finds the grid of views in a folder's file names."""
 
 import math
 import re
@@ -22,10 +22,13 @@ _MAX_CONSTANT_INDEX = 64  # a larger number that all names share is a scene's, n
 
 
 def view_name(view: View) -> str:
+    """Returns our file name for a view, such as `view_04_04.png`."""
     return f"view_{view[0]:02d}_{view[1]:02d}.png"
 
 
 class Placed(NamedTuple):
+    """Holds the grid that a folder's names suggest, and the file of each view."""
+
     grid: Grid
     paths: dict[View, Path]
     sequence: Sequence | None = None
@@ -70,7 +73,7 @@ def arrange(folder: Path, names: list[str], grid: Grid | None) -> Placed:
 
 
 def families(folder: Path, names: Iterable[str]) -> dict[str, list[Path]]:
-    """The images whose names differ only in their numbers, by their pattern."""
+    """Returns the images whose names differ only in their numbers, by their pattern."""
     found = defaultdict(list)
     for path in _images(folder, names):
         if _NUMBER.search(path.stem):
@@ -79,7 +82,7 @@ def families(folder: Path, names: Iterable[str]) -> dict[str, list[Path]]:
 
 
 def stereo_pair(folder: Path, names: Iterable[str]) -> list[Path]:
-    """Two images whose names differ in `left` and `right`, or `L` and `R`, if those are all."""
+    """Returns the left and the right image, if a folder holds just such a pair, and else none."""
     eyes = defaultdict(list)
     for path in (images := _images(folder, names)):
         if eye := _EYE.search(path.stem.lower()):
@@ -98,7 +101,7 @@ def _images(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def _family_of_views(folder: Path, names: list[str]) -> tuple[str, list[Path]]:
-    """The largest that is not of masks, maps or thumbnails, by its names or its headers."""
+    """Returns the largest family of images that is not of masks, maps or thumbnails."""
     found = families(folder, names)
     if not found:
         raise InputError(f"{folder}: holds no numbered images, such as view_00_00.png")
@@ -127,14 +130,14 @@ def _family_of_views(folder: Path, names: list[str]) -> tuple[str, list[Path]]:
 
 
 def _numbers_in(files: list[Path]) -> list[list[str]]:
-    """A minus is a sign only where other names lack it, and else a separator."""
+    """Returns the numbers in each name. A minus is a sign only where other names lack it."""
     fields = zip(*(_NUMBER.findall(path.stem) for path in files), strict=True)
     signed = ([n.lstrip("-") for n in f] if all("-" in n for n in f) else f for f in fields)
     return [list(numbers) for numbers in zip(*signed, strict=True)]
 
 
 def _index_fields(pattern: str, digits: list[list[str]], may_be_a_line: bool) -> list[int]:
-    """Which of the numbers in each name place the view: a row and a column, or a running one."""
+    """Returns which numbers in a name place the view: a row and a column, or a running one."""
     if pattern in (_OUR_PATTERN, _BENCHMARK_PATTERN):
         return list(range(pattern.count("#")))
     columns = list(zip(*digits, strict=True))
@@ -168,7 +171,7 @@ def _from_zero(numbers: list[int], known_count: int) -> list[int]:
 
 
 def _is_of_benchmark_grid(numbers: list[int]) -> bool:
-    """A smaller grid may have been numbered anew."""
+    """Returns whether these are some of the benchmark's 81 views, and no smaller grid."""
     is_renumbered = sorted(numbers) == list(range(len(numbers))) and len(numbers) <= 49
     return max(numbers) < math.prod(_BENCHMARK_GRID) and not is_renumbered
 

@@ -1,4 +1,4 @@
-"""NumPy's `.npy` and `.npz`. Pickled objects are refused, since loading one runs code."""
+"""Reads and writes `.npy` and `.npz`. Pickled objects are refused, since loading one runs code."""
 
 import math
 import zipfile
@@ -19,6 +19,7 @@ _DAMAGE = (ValueError, EOFError, OverflowError, zipfile.BadZipFile, zlib.error)
 
 
 def open_npy(path: Path, grid: Grid | None) -> source.Source:
+    """Returns the views in an `.npy` file, which is mapped and not read whole."""
     try:
         with path.open("rb") as file:
             source.grid_of_shape(_shape(file, path), str(path), grid)
@@ -29,6 +30,7 @@ def open_npy(path: Path, grid: Grid | None) -> source.Source:
 
 
 def open_npz(path: Path, grid: Grid | None) -> source.Source:
+    """Returns the views in an `.npz` file."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
@@ -51,10 +53,12 @@ def _shape(file: IO[bytes], path: Path) -> tuple[int, ...]:
 
 
 def write_npy(lightfield: LightField, path: Path) -> None:
+    """Writes the views as one array, `(rows, cols, height, width, 3)`."""
     with atomic.replacing(path) as draft, draft.open("wb") as file:
         np.save(file, np.ascontiguousarray(source.as_stored(lightfield)))
 
 
 def write_npz(lightfield: LightField, path: Path) -> None:
+    """Writes the views as the array `views`, `(rows, cols, height, width, 3)`."""
     with atomic.replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, views=source.as_stored(lightfield))

@@ -1,4 +1,4 @@
-"""The one rule for every output.
+"""Holds every output to one rule.
 
 A command never writes over one of its inputs. It replaces a file only with `--overwrite`, or when
 the same job wrote that file from the same inputs, and nobody has changed it since. It deletes
@@ -39,6 +39,7 @@ class Guard:
         self._inputs = {_identity(file) for file in files if file.exists()}
 
     def is_unchanged(self, name: str) -> bool:
+        """Returns whether a file is one that this command wrote, and is still as it was."""
         path = self.folder / name
         return name in self.own and path.is_file() and file_digest(path) == self.own[name]
 
@@ -69,7 +70,7 @@ class Guard:
             )
 
     def claim_in_place_of_own(self, new: Sequence[str], kept: Iterable[str] = ()) -> None:
-        """Also raises if a view that is neither replaced nor deleted would pass for a new one."""
+        """Claims the new files, and raises if an old view that stays would pass for one of them."""
         self.claim(*sorted(set(new).difference(kept)))
         held = [path.name for path in atomic.contents(self.folder)]
         for pattern, files in names.families(self.folder, new).items():
@@ -79,7 +80,7 @@ class Guard:
 
     @contextlib.contextmanager
     def scratch(self, beside: bool = False) -> Iterator[Path]:
-        """A hidden folder for drafts. It lies within, since the folder may be a mount point."""
+        """Yields a hidden folder for drafts. It lies within, as the folder may be mounted."""
         scratch = atomic.hidden_beside(self.folder if beside else self.folder / "drafts")
         try:
             with atomic.writing(self.folder):
@@ -92,11 +93,13 @@ class Guard:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def move_in(self, scratch: Path, files: Iterable[str]) -> None:
+        """Moves finished drafts from `scratch` to their places in the folder."""
         for name in files:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).replace(self.folder / name)
 
     def discard(self, stale: Iterable[str], replaced: Container[str] = ()) -> None:
+        """Deletes those of these files that are our own and unchanged, and notes any others."""
         for name in list(stale):
             path = self.folder / name
             if self.is_unchanged(name) and not self._is_input(path):
@@ -114,7 +117,7 @@ class Guard:
 
 
 class Output:
-    """A file and its side files, or a folder. Making one checks the rule, before any slow work.
+    """Guards a file and its side files, or a folder. Making one checks the rule.
 
     The user's state folder remembers the hashes of what was written to a path, and by which job.
     """
@@ -127,7 +130,7 @@ class Output:
         is_folder: bool = False,
         beside: Iterable[Path] = (),
     ) -> None:
-        """`inputs` are the paths and arrays that the job reads, whether or not in `options`."""
+        """Checks the rule. `inputs` are all the paths and arrays that the job reads."""
         self.path, self._is_folder = path, is_folder
         inputs = [*inputs, vars(options).get("depth")]  # any job that reads may be given one
         key = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
@@ -165,16 +168,18 @@ class Output:
 
 
 def digests_in(folder: Path) -> Digests:
+    """Returns the hash of each file under a folder, by its path within that."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
 
 
 def require_suffix(output: Path, suffixes: Iterable[str]) -> None:
+    """Raises `OutputError` unless the output's name ends in one of these, in any case."""
     if output.suffix.lower() not in suffixes:
         raise OutputError(f"{output}: the name must end in {' or '.join(suffixes)}")
 
 
 def _identity(path: Path) -> tuple[int, int]:
-    """The same through any link, or any spelling of the path."""
+    """Returns what identifies a file through any link, or any spelling of its path."""
     status = path.stat()
     return status.st_dev, status.st_ino

@@ -1,4 +1,4 @@
-"""Disparity maps as PFM files: one channel of floats, with the bottom row first."""
+"""Reads and writes PFM files: one channel of floats, with the bottom row first."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a phone or a stereo camera stores in one file: a photograph with its depth, or two views."""
+"""Describes what a phone or a stereo camera stores: a photograph with depth, or two views."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ _LEAST_DISTANCE = 1e-3  # of the farthest, so that a zero does not become infini
 
 
 class DepthImage(NamedTuple):
-    """A photograph's depth as it was stored, at any resolution."""
+    """Holds a photograph's depth as it was stored, at any resolution."""
 
     values: Array  # (height, width) float32
     near: str = "white"  # which end is near: white, black, or auto where nothing says
@@ -19,7 +19,7 @@ class DepthImage(NamedTuple):
 
 
 class Photograph(NamedTuple):
-    """The upright sRGB views in a file, from left to right, and the depth of a single one."""
+    """Holds the upright sRGB views in a file, from left to right, and the depth of a single one."""
 
     views: list[Array]
     depth: DepthImage | None = None

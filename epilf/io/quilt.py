@@ -1,4 +1,4 @@
-"""Looking Glass quilts: one row of views, tiled from the bottom left, rightward and upward.
+"""Reads and writes Looking Glass quilts: a row of views, tiled from the bottom left.
 
 The name `garden_qs8x6a0.75.png` gives the columns, the rows, and a view's true width over height.
 """
@@ -13,7 +13,7 @@ import numpy as np
 
 from epilf.errors import InputError, OutputError
 from epilf.io import source
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.limits import require_grid, require_pixels
 from epilf.lightfield import Array, Grid, Layout, LightField, View, nearest
 
@@ -24,11 +24,13 @@ log = logging.getLogger(__name__)
 
 
 def named_tiles(path: Path) -> Grid | None:
+    """Returns the (rows, cols) of tiles that a quilt's name states, as `_qs8x6` does, or None."""
     tag = _TAG.search(path.stem)
     return (int(tag[2]), int(tag[1])) if tag else None
 
 
 def named_aspect(path: Path) -> float | None:
+    """Returns the views' aspect that a quilt's name states, as `a0.75` does, or None."""
     if not (tag := _TAG.search(path.stem)) or not tag[3]:
         return None
     if not _ASPECTS[0] <= (aspect := float(tag[3].replace(",", "."))) <= _ASPECTS[1]:
@@ -37,7 +39,7 @@ def named_aspect(path: Path) -> float | None:
 
 
 def tagged(path: Path, layout: Layout) -> Path:
-    """`path`, with the tag that Looking Glass software reads the layout from."""
+    """Returns `path` with the tag that Looking Glass software reads the layout from."""
     (rows, cols), aspect = layout.tiles, float(f"{layout.aspect:.8g}")
     if (named_tiles(path), named_aspect(path)) == (layout.tiles, aspect):
         return path
@@ -45,6 +47,7 @@ def tagged(path: Path, layout: Layout) -> Path:
 
 
 def open_quilt(path: Path, image: Array, tiles: Grid) -> source.Source:
+    """Returns a quilt's tiles as a row of views, at the aspect that its name states."""
     require_grid(tiles, path)
     if not 0 < tiles[0] <= image.shape[0] or not 0 < tiles[1] <= image.shape[1]:
         raise InputError(f"{path}: cannot be cut into {tiles[0]} rows of {tiles[1]} tiles")
@@ -75,7 +78,7 @@ def _cut(image: Array, tiles: Grid) -> list[Array]:
 
 
 def quilt_path(path: Path, lightfield: LightField) -> Path:
-    """With the aspect that its name or its source states, if the views still have that."""
+    """Returns `path` with the tag for a light field, keeping any stated aspect that still fits."""
     height, width = lightfield.size
     stated = filter(None, (named_aspect(path), lightfield.layout.aspect))
     aspect = next((a for a in stated if _has_aspect(lightfield.size, a)), round(width / height, 5))
@@ -83,12 +86,12 @@ def quilt_path(path: Path, lightfield: LightField) -> Path:
 
 
 def _has_aspect(size: tuple[int, int], aspect: float) -> bool:
-    """But for the rounding of the pixels and of the name."""
+    """Returns whether a size has that aspect, but for the rounding of pixels and of the name."""
     return abs(size[1] / aspect - size[0]) <= max(1, 0.005 * size[0])
 
 
 def _tiles_for(lightfield: LightField, path: Path) -> Grid:
-    """As the name asks, or as it came in, or else the quilt that is nearest to a square."""
+    """Returns the tiles that the name asks for, or that it came in, or the squarest quilt."""
     count, (height, width) = lightfield.grid[1], lightfield.size
     if (named := named_tiles(path)) and math.prod(named) != count:
         raise OutputError(
@@ -103,7 +106,10 @@ def _tiles_for(lightfield: LightField, path: Path) -> Grid:
 
 
 def write_quilt(lightfield: LightField, path: Path) -> None:
-    """A display cannot skip a view, so the nearest stands in for a missing one."""
+    """Writes the middle row of views as a quilt.
+
+    A display cannot skip a view, so the nearest stands in for a missing one.
+    """
     (rows, cols), (height, width) = _tiles_for(lightfield, path), lightfield.size
     row, positions = lightfield.reference[0], lightfield.positions
     if lightfield.grid[0] > 1:
@@ -119,7 +125,7 @@ def write_quilt(lightfield: LightField, path: Path) -> None:
 
 
 def _stretched(view: Array, height: int, width: int) -> Array:
-    """One axis at a time, since one may shrink while the other grows."""
+    """Resizes a view one axis at a time, since one may shrink while the other grows."""
     for size in (len(view), width), (height, width):
         kernel = cv2.INTER_AREA if math.prod(size) < view[..., 0].size else cv2.INTER_CUBIC
         view = cv2.resize(view, size[::-1], interpolation=kernel)

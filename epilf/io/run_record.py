@@ -1,4 +1,4 @@
-"""`run.json`: what made a folder of stylised views, which files those are, and how far it got."""
+"""Reads and writes `run.json`: what made a folder of stylised views, and how far it got."""
 
 import json
 import re
@@ -24,6 +24,8 @@ _FILES_OF_VERSION_1 = re.compile(
 
 
 class Record(pydantic.BaseModel, defer_build=True):
+    """Holds the contents of `run.json`."""
+
     kind: str = _KIND
     format_version: Literal[2] = 2
     complete: bool = False
@@ -57,7 +59,7 @@ class Record(pydantic.BaseModel, defer_build=True):
 
 
 def read_record(folder: Path) -> Record | None:
-    """The folder's record, or None if it has none that epilf wrote."""
+    """Returns the folder's record, or None if it has none that epilf wrote."""
     path = folder / RECORD_NAME
     try:
         stored = json.loads(path.read_bytes())
@@ -75,11 +77,12 @@ def read_record(folder: Path) -> Record | None:
 
 
 def write_record(folder: Path, record: Record) -> None:
+    """Writes a folder's `run.json` atomically."""
     write_json(folder / RECORD_NAME, record.model_dump(mode="json"))
 
 
 def _from_version_1(record: Record, path: Path) -> Record:
-    """Version 1 noted neither which settings were chosen nor its files' hashes."""
+    """Migrates a record of version 1, which noted neither the chosen settings nor any hashes."""
     method, settings = record.settings.get("method"), record.settings
     defaults: dict[str, JsonValue] = {
         "method": "fast",

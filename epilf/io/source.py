@@ -1,4 +1,4 @@
-"""Views that are known but not yet decoded, so that a job reads only those it needs."""
+"""Describes views that are known but not yet decoded, so that a job reads only what it needs."""
 
 import dataclasses
 import math
@@ -38,7 +38,7 @@ class Sequence(NamedTuple):
 
 
 class ViewCalibration(NamedTuple):
-    """What is known of a source's views and cameras. Views are placed as they are stored."""
+    """Holds what is known of a source's views and cameras. Views are placed as they are stored."""
 
     order: ViewOrder = ViewOrder()
     alignment: Mapping[View, Array] = {}  # as a LightField's
@@ -53,7 +53,7 @@ class ViewCalibration(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """What every layout provides. Views are placed as they are stored."""
+    """Gives access to the views of a file or folder in any layout, placed as they are stored."""
 
     name: str
     grid: Grid
@@ -77,6 +77,7 @@ class Source:
 
 
 def suggested_grid(count: int) -> Grid | None:
+    """Returns a square for a square count of views, a row for a prime count, and else None."""
     side = math.isqrt(count)
     if side * side == count:
         return side, side
@@ -92,6 +93,7 @@ def from_sequence(
     stated: Grid | None,
     likely: Grid | None = None,
 ) -> Source:
+    """Returns a source of numbered views, whose grid is `stated`, `likely` or still to be found."""
     count = len(labels)
     require_grid(stated or (1, count), name)
     if stated and not math.prod(stated) - stated[1] < count <= math.prod(stated):
@@ -110,7 +112,7 @@ def from_sequence(
 
 
 def regridded(source: Source, grid: Grid, places: Mapping[View, View]) -> Source:
-    """With each view in `places` at its new place, and without the others."""
+    """Returns the source with each view in `places` at its new place, and without the others."""
     old, weights = {new: view for view, new in places.items()}, source.weights
     return dataclasses.replace(
         source,
@@ -123,7 +125,7 @@ def regridded(source: Source, grid: Grid, places: Mapping[View, View]) -> Source
 
 
 def _axes(shape: tuple[int, ...], grid: Grid | None) -> tuple[int, int | None]:
-    """How many axes count the views, and which one holds the channels."""
+    """Returns how many of an array's axes count the views, and which one holds the channels."""
     if len(shape) == 5:
         return 2, 2 if shape[2] in (1, 3, 4) and shape[4] > _MOST_CHANNELS else 4
     if len(shape) == 4 and shape[3] <= _MOST_CHANNELS:
@@ -134,7 +136,7 @@ def _axes(shape: tuple[int, ...], grid: Grid | None) -> tuple[int, int | None]:
 
 
 def grid_of_shape(shape: tuple[int, ...], name: str, grid: Grid | None) -> tuple[Grid, int]:
-    """The grid and a view's pixels, for `(rows, cols, height, width[, channels])`.
+    """Returns the grid and a view's pixels, for `(rows, cols, height, width[, channels])`.
 
     The views may also be stacked along one axis, and their channels may come before their pixels.
     """
@@ -164,7 +166,7 @@ def from_array(
     layout: Layout = Layout(),
     order: ViewOrder = ViewOrder(),
 ) -> Source:
-    """`array` may be lazy, such as an HDF5 dataset or a memory map."""
+    """Returns an array's views as a source. It may be lazy, as an HDF5 dataset is."""
     (found, pixels), (counting, channels) = (
         grid_of_shape(array.shape, name, grid),
         _axes(array.shape, grid),
@@ -197,6 +199,7 @@ def from_array(
 
 
 def from_lightfield(lightfield: LightField) -> Source:
+    """Returns a light field that is already loaded as a source, which needs no checking."""
     order, grid = lightfield.order, lightfield.grid
     ours = {order.stored(view, grid): view for view in lightfield.positions}
     return Source(
@@ -225,7 +228,5 @@ def as_stored(lightfield: LightField) -> Array:
     order, grid = lightfield.order, lightfield.grid
     if order == ViewOrder():
         return lightfield.views
-    stored = np.empty((*order.turn(grid), *lightfield.views.shape[2:]), lightfield.views.dtype)
-    for row, col in np.ndindex(grid):
-        stored[order.stored((row, col), grid)] = lightfield.views[row, col]
-    return stored
+    ours = np.argsort(order.stored_indices(grid), axis=None).reshape(order.turn(grid))
+    return lightfield.views[np.unravel_index(ours, grid)]

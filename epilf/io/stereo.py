@@ -1,4 +1,4 @@
-"""A few views in one picture: a stereo pair side by side or over and under, or a strip of film."""
+"""Reads and writes a few views in one picture: a stereo pair, or a strip of film."""
 
 import dataclasses
 import io
@@ -15,7 +15,7 @@ from PIL import Image
 from epilf.errors import OutputError
 from epilf.io import source
 from epilf.io.atomic import write_bytes
-from epilf.io.images import encode, write_image
+from epilf.io.image_writing import encode, write_image
 from epilf.lightfield import Array, Grid, Layout, LightField, ViewOrder, to_float, to_uint8
 
 MOST_FRAMES = 4

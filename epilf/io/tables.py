@@ -1,4 +1,4 @@
-"""Tables: CSV as spreadsheets save it and as they can safely open it, and LaTeX."""
+"""Reads CSV as spreadsheets save it, and writes CSV and LaTeX in which text stays text."""
 
 import csv
 import io
@@ -21,13 +21,18 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 class Table(NamedTuple):
+    """Holds a CSV file's column names and rows, with the lines that they stand on."""
+
     columns: list[str]  # in lower case, with underscores
     header_line: int
     rows: dict[int, list[str]]  # by the line that each starts on; none is empty
 
 
 def read_table(path: Path, key: str) -> Table:
-    """The header is the first row with the column `key`, which also shows the delimiter."""
+    """Returns the table in a CSV file.
+
+    The header is the first row with the column `key`, which also shows the delimiter.
+    """
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path}: past the limit of {_MAX_BYTES:,} bytes")
@@ -56,7 +61,10 @@ def read_table(path: Path, key: str) -> Table:
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
-    """Text is always quoted, and an apostrophe keeps it from being taken for a formula."""
+    """Returns rows as the bytes of a CSV file.
+
+    Text is always quoted, and an apostrophe keeps it from being taken for a formula.
+    """
 
     def inert(value: object) -> object:
         risky = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)

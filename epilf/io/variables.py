@@ -1,4 +1,4 @@
-"""Telling which of the arrays in a file is the light field."""
+"""Tells which of the arrays in a file is the light field."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +9,7 @@ _USUAL_NAMES = ("lf", "views")
 
 
 def choose_variable(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> str:
-    """The one with a usual name, or else the only one with the most axes."""
+    """Returns the array with a usual name, or else the only one with the most axes."""
     if not shapes:
         raise InputError(f"{path}: holds no array")
     most = max(map(len, shapes.values()))

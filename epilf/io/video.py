@@ -1,4 +1,4 @@
-"""Looping MP4 and GIF files."""
+"""Writes looping MP4 and GIF files."""
 
 import contextlib
 import itertools
@@ -25,7 +25,7 @@ _ENCODING = (
 
 
 def write_video(path: Path, frames: Iterable[Array]) -> None:
-    """`frames` are uint8 RGB."""
+    """Writes uint8 RGB frames as a GIF or an MP4, by the path's suffix."""
     if path.suffix.lower() == ".gif":
         duration = 1000 / FRAMES_A_SECOND
         gif = imageio.imwrite("<bytes>", list(frames), extension=".gif", duration=duration, loop=0)

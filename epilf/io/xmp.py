@@ -1,4 +1,4 @@
-"""Reading XMP, the XML metadata in which phones describe a photograph's depth."""
+"""Reads XMP, the XML metadata in which phones describe a photograph's depth."""
 
 from collections.abc import Iterable
 from xml.etree import ElementTree

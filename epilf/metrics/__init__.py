@@ -1,1 +1,1 @@
-"""Scores of results."""
+"""Scores disparity maps and stylisations."""

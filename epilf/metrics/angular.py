@@ -1,4 +1,4 @@
-"""LFEC and LFAC: how well a light field's views agree, in dB (Egan, Alain and Smolic, 2021).
+"""Measures how well views agree, as LFEC and LFAC in dB (Egan, Alain and Smolic, 2021).
 
 Both are `10 log10(255^2 / mean variance)` over views warped, bilinearly, onto one of them.
 The `standard` definition takes each variance over the samples that see the pixel. The `published`
@@ -30,7 +30,9 @@ def lfec(
     published: bool,
     matches: Matches | None = None,
 ) -> float | None:
-    """LFEC of Egan et al., after David et al.: of the variance of all views, warped to the centre.
+    """Returns the light field epipolar consistency (Egan et al., after David et al.), in dB.
+
+    It comes from the variance of all views, warped to the centre.
 
     None if no pixel can be compared.
     """
@@ -46,7 +48,10 @@ def lfac(
     published: bool,
     matches: Matches | None = None,
 ) -> float | None:
-    """LFAC of Egan et al.: of the variance over the 3x3 views around each view, averaged."""
+    """Returns the light field angular consistency (Egan et al.), in dB.
+
+    It comes from the variance over the 3x3 views around each view, averaged.
+    """
     positions = lightfield.positions
     blocks = {
         view: [other for other in positions if math.dist(view, other) < 2] for view in positions
@@ -74,7 +79,7 @@ def _variance(
     published: bool,
     matches: Matches | None,
 ) -> Array:
-    """`(height, width)`, the mean over the colours; NaN where the pixel is left out."""
+    """Returns the views' variance at `target`, `(height, width)`, and NaN where it is left out."""
     own, disparity = lightfield.image(target), disparity_of(target)
     others = [view for view in views if view != target]
     # Differences from the target keep float32 sums exact enough.

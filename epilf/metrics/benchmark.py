@@ -1,4 +1,4 @@
-"""Scores of disparity maps, as the 4D Light Field Benchmark defines them."""
+"""Scores disparity maps as the 4D Light Field Benchmark does (Honauer et al., 2016)."""
 
 import math
 from collections.abc import Mapping
@@ -20,13 +20,17 @@ def scored(values: Array, border: int = BORDER) -> Array:
 
 
 def mse_x100(disparity: Array, truth: Array) -> float:
+    """Returns 100 times a map's mean squared error, within the benchmark's border."""
     return mse_x100_of(scored(disparity - truth))
 
 
 def benchmark_scores(
     disparity: Array, truth: Array, regions: Mapping[str, Array], border: int = BORDER
 ) -> Scores:
-    """A pixel that is not finite counts as bad, and a score that it makes infinite is None."""
+    """Returns a map's MSE, BadPix and Q25 against the truth, and its scores in each region.
+
+    A pixel that is not finite counts as bad, and a score that it makes infinite is None.
+    """
     errors = np.nan_to_num(np.abs(scored(disparity - truth, border)), nan=np.inf, posinf=np.inf)
     scores = {"mse_x100": mse_x100_of(errors)}
     scores |= {f"badpix_{limit}": badpix_of(errors, limit) for limit in THRESHOLDS}
@@ -39,10 +43,10 @@ def benchmark_scores(
 
 
 def mse_x100_of(errors: Array) -> float:
-    """The MSE of Hassan et al., after Honauer et al.: 100 x the mean of the squared errors."""
+    """Returns 100 times the mean of the squared errors."""
     return 100 * float(np.square(errors, dtype=np.float64).mean())
 
 
 def badpix_of(errors: Array, limit: float) -> float:
-    """The BadPix of Hassan et al., after Honauer et al.: the percentage of errors over `limit`."""
+    """Returns BadPix: the percentage of absolute errors that are over `limit`."""
     return 100 * float((errors > limit).mean())

@@ -1,4 +1,4 @@
-"""How closely a stylisation keeps to the colours of its painting."""
+"""Measures how closely a stylisation keeps to the colours of its painting."""
 
 import numpy as np
 

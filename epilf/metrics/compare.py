@@ -1,4 +1,4 @@
-"""The style paper's tables and figure, for any results."""
+"""Makes the tables and the figure of Egan et al. for any stylisations."""
 
 import contextlib
 from collections.abc import Sequence
@@ -8,7 +8,9 @@ import numpy as np
 from pydantic import Field, SkipValidation
 
 from epilf.capture.loading import LightFieldLike
-from epilf.capture.pairs import load_pair, record_of, short_names
+from epilf.capture.names import short_names
+from epilf.capture.originals import record_of
+from epilf.capture.stylised import load_pair
 from epilf.disparity.maps import estimate_disparity
 from epilf.disparity.options import OneModel
 from epilf.errors import InputError
@@ -16,9 +18,9 @@ from epilf.geometry.resample import resize
 from epilf.io.atomic import write_bytes
 from epilf.io.colour_maps import coloured, shown_range
 from epilf.io.digest import digest
-from epilf.io.images import Picture, PictureLike, read_picture
 from epilf.io.locations import possible_places
 from epilf.io.outputs import Output
+from epilf.io.pictures import Picture, PictureLike, read_picture
 from epilf.io.tables import encode_table
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.metrics.consistency import Measures, Original, Scores, consistency
@@ -42,6 +44,8 @@ _SCORES = (
 
 
 class Comparison(Measures, Original, Writing):
+    """Holds the options of `compare`."""
+
     stylised: SkipValidation[Sequence[LightFieldLike]] = Field(
         kw_only=False, description="the results"
     )
@@ -83,7 +87,7 @@ def compare(options: Comparison) -> dict[str, Scores]:
 
 
 def _style_of(result: LightFieldLike) -> PictureLike | None:
-    """The one style that a run was painted in, known by its hash."""
+    """Returns the one style that a run was painted in, if a file still has its hash."""
     record = record_of(result)
     if not record or len(record.styles) != 1 or record.settings.get("keyframe"):
         return None

@@ -1,4 +1,4 @@
-"""Scoring a stylised light field against its original."""
+"""Scores a stylised light field against its original."""
 
 import functools
 from collections.abc import Mapping
@@ -6,14 +6,14 @@ from typing import Literal
 
 from pydantic import Field, SkipValidation
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.capture.loading import LightFieldLike, describe
-from epilf.capture.pairs import load_pair
 from epilf.capture.selection import Selection
+from epilf.capture.stylised import load_pair
 from epilf.disparity.options import DEFAULT, OneModel
 from epilf.disparity.uneven import estimate
 from epilf.geometry.surfaces import Surfaces
-from epilf.io.images import Map, Picture, read_picture
+from epilf.io.pictures import Map, Picture, read_picture
 from epilf.metrics.angular import lfac, lfec
 from epilf.metrics.benchmark import mse_x100
 from epilf.metrics.colour import colour_error
@@ -27,6 +27,8 @@ Scores = dict[str, float | str | None]
 
 
 class Measures(OneModel, BackboneOptions, Showing):
+    """Holds the options that say how a stylisation is scored."""
+
     disparity: Map | None = Field(
         default=None,
         description="a PFM map of the centre view, in place of the true or estimated one",
@@ -37,12 +39,16 @@ class Measures(OneModel, BackboneOptions, Showing):
 
 
 class Original(Selection):
+    """Holds the light field that was stylised, and the options for reading it."""
+
     original: SkipValidation[LightFieldLike] = Field(
         kw_only=False, description="the light field that was stylised; the geometry comes from it"
     )
 
 
 class Consistency(Measures, Original):
+    """Holds the options of `consistency`."""
+
     stylised: SkipValidation[LightFieldLike] = Field(
         kw_only=False, description="the result; a folder from stylize passes on how it was read"
     )
@@ -52,7 +58,8 @@ class Consistency(Measures, Original):
         description="the style image; adds the style and content losses",
     )
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         return dict.fromkeys(
             BackboneOptions.model_fields if self.style is None else (), "without --style"
         )

@@ -1,4 +1,4 @@
-"""Correspondences for scoring a capture that has no true disparity.
+"""Finds correspondences for scoring a capture that has no true disparity.
 
 A method scores too well on the very geometry that it painted with. `fast` paints with the default
 model's map, and `paper` with DeepFlow, so the scores use a third source: dense inverse search

@@ -1,4 +1,4 @@
-"""Figure 4 of Hassan et al."""
+"""Draws maps and their errors, as Figure 4 of Hassan et al. does."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ _GOOD, _BAD = np.array([235, 235, 235], np.uint8), np.array([200, 30, 30], np.ui
 def write_error_figure(
     path: Path, scenes: Mapping[str, tuple[Array, Mapping[str, tuple[Array, Scores]]]]
 ) -> None:
-    """For each scene, the truth, each map, and its bad pixels."""
+    """Writes a figure with each scene's truth, each map, and that map's bad pixels."""
     rows: list[list[Panel]] = []
     for scene, (truth, maps) in scenes.items():
         ends = shown_range(truth)

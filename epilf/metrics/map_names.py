@@ -1,4 +1,4 @@
-"""Pairing a folder of disparity maps with scenes, by their names as people write them."""
+"""Pairs a folder of disparity maps with scenes, by their names as people write them."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Style and content loss. Blur, or no stylisation at all, scores well without these beside it."""
+"""Measures style and content loss, without which a blurred or unpainted result scores well."""
 
 import numpy as np
 
@@ -21,7 +21,10 @@ def perceptual_scores(
     extract: Extractor,
     advance: Advance = no_progress,
 ) -> dict[str, float]:
-    """Over up to 25 evenly spread views; `advance` gets the share of the work that each is."""
+    """Returns the style and content losses, over up to 25 evenly spread views.
+
+    `advance` is told the share of the work that each view is.
+    """
     grams = style_grams(extract, fit_style(style, stylised.size))
     height, width = (side - CROP_MARGIN for side in stylised.size)
     style_loss = compiled(

@@ -1,4 +1,4 @@
-"""Scoring maps, or models on a folder of scenes, against true disparity."""
+"""Scores maps, or models on a folder of scenes, against true disparity."""
 
 import statistics
 import time
@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.capture.loading import load_selection
 from epilf.capture.selection import Selection, centred
 from epilf.disparity.options import MapQuality, ModelPrecision, OwnBlock
@@ -34,6 +34,8 @@ _MEAN = "mean"
 
 
 class Scoring(OwnBlock, MapQuality, ModelPrecision, Selection, Writing, Showing):
+    """Holds the options of `score`."""
+
     maps: tuple[File, ...] = Field(
         default=(), description="PFM maps of the scene's centre view, or a folder of <scene>.pfm"
     )
@@ -52,7 +54,8 @@ class Scoring(OwnBlock, MapQuality, ModelPrecision, Selection, Writing, Showing)
 
     table: File | None = Field(default=None, description="a .csv or .tex file of the scores")
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         for_models = (
             "block",
             "precision",
@@ -65,12 +68,14 @@ class Scoring(OwnBlock, MapQuality, ModelPrecision, Selection, Writing, Showing)
             "align",
             "submission",
         )
-        idle = {} if self.model else dict.fromkeys(for_models, "without --model")
+        unused = {} if self.model else dict.fromkeys(for_models, "without --model")
         has_output = self.figure or self.submission or self.table
-        return idle | ({} if has_output else {"overwrite": "without an output"})
+        return unused | ({} if has_output else {"overwrite": "without an output"})
 
 
 class Result(NamedTuple):
+    """Holds a disparity map and its scores."""
+
     disparity: Array
     scores: Scores
 
@@ -108,7 +113,7 @@ def _score_folder(options: Scoring) -> Rows:
     scenes = _scenes(options)
     maps = maps_by_scene(Path(options.maps[0]), scenes)
     figure, _, table = _outputs(options, [*maps.values(), *scenes.values()])
-    scores, panels = {}, {}
+    scores, panels = {}, dict[str, tuple[Array, Mapping[str, Result]]]()
     for name, path in maps.items():
         result = _result(path, truth := SceneTruth(scenes[name], options))
         scores[name] = result.scores
@@ -182,7 +187,7 @@ def _score_models(options: Scoring) -> Rows:
             benchmark.write_submission(draft, entries)
     _draw(figure, panels)
     counted = counts_towards_means(folders)
-    means = {
+    means: Rows = {
         model: {**sizes[model], **_means([each[n] for n in counted], "seconds"), "scenes": each}
         for model, each in rows.items()
     }

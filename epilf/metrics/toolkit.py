@@ -1,4 +1,4 @@
-"""Which truth and which scenes the 4D Light Field Benchmark's evaluation toolkit scores with."""
+"""Chooses the truth and the scenes as the 4D Light Field Benchmark's toolkit does."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +22,8 @@ _ADDITIONAL_SCENES = (
 
 
 class SceneTruth:
+    """Holds a scene's true disparity and masks, framed as a selection frames its views."""
+
     def __init__(self, scene: Path, selection: Selection) -> None:
         stored = benchmark.read_truth(scene)
         if not np.isfinite(stored.disparity).all():
@@ -41,6 +43,7 @@ class SceneTruth:
             notes.warning("%s: without %s, these are not the toolkit's scores", scene, fine_name)
 
     def scores(self, disparity: Array) -> Scores:
+        """Returns a map's scores, against the high-resolution truth where the toolkit uses that."""
         scores = benchmark_scores(disparity, self.disparity, self._regions)
         if self._fine is None:
             return scores
@@ -63,7 +66,10 @@ class SceneTruth:
 
 
 def counts_towards_means(scenes: Mapping[str, Path]) -> list[str]:
-    """The `additional` scenes are training data, and count only where there is nothing else."""
+    """Returns the names of the scenes that a model's mean scores are over.
+
+    The `additional` scenes are training data, and count only where there is nothing else.
+    """
     proper = [
         name
         for name, folder in scenes.items()

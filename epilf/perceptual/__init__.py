@@ -1,1 +1,1 @@
-"""VGG, and the statistics of its activations that describe a style."""
+"""Runs VGG, and computes the statistics of its activations that describe a style."""

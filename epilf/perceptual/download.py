@@ -1,4 +1,4 @@
-"""Fetching some tensors of a safetensors file on Hugging Face, by byte range."""
+"""Fetches some tensors of a safetensors file on Hugging Face, by byte range."""
 
 import json
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""The parts of Gatys's loss that both the optimisers and the scores use."""
+"""Computes the parts of the loss of Gatys et al. that the optimisers and the scores share."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _SAMPLED_PIXELS = 60_000
 
 
 def gram(features: Tensor, sampled: bool = False) -> Tensor:
-    """The Gram matrix, Eq. 3 of Gatys et al., divided by the layer's height times width.
+    """Returns the Gram matrix, Eq. 3 of Gatys et al., over the layer's height times width.
 
     From `(1, height, width, channels)` to `(channels, channels)` float32.
     If `sampled`, some rows of a large layer stand for it. Every pixel still has its gradient.
@@ -41,7 +41,7 @@ def gram(features: Tensor, sampled: bool = False) -> Tensor:
 
 
 def relative_error(value: Tensor, target: Tensor) -> Tensor:
-    """`|value - target|^2 / |target|^2`, summed in float32."""
+    """Returns `|value - target|^2 / |target|^2`, summed in float32."""
     value, target = ops.cast(value, "float32"), ops.cast(target, "float32")
     return sum_of_squares(value - target) / (sum_of_squares(target) + 1e-12)
 
@@ -52,6 +52,7 @@ def relative_style_loss(
     emphasis: Sequence[float] = (1,) * 5,
     sampled: bool = False,
 ) -> Tensor:
+    """Returns the mean relative error of the layers' Gram matrices, each times its `emphasis`."""
     terms = zip(emphasis, layers, grams, strict=True)
     errors = [weight * relative_error(gram(now, sampled), goal) for weight, now, goal in terms]
     return sum(errors) / len(errors)
@@ -64,17 +65,18 @@ def fit_style(style: Array, size: Size, scale: float = 1) -> Array:
 
 
 def style_grams(extract: Extractor, style: Array) -> list[Tensor]:
-    """A large image's are the mean of its tiles', which fit in memory."""
+    """Returns a style image's Gram matrices. A large image's are the mean of its tiles'."""
     parts = [style[tile.window] for tile in vgg_tiles((len(style), style.shape[1]))]
     each = [[gram(layer) for layer in extract(part).style] for part in parts]
     return blended(each, [1 / len(each)] * len(each))
 
 
 def blended(each: Sequence[Sequence[Tensor]], shares: Sequence[float]) -> list[Tensor]:
-    """The weighted sum of several images' Gram matrices, layer by layer."""
+    """Returns the weighted sum of several images' Gram matrices, layer by layer."""
     layers = zip(*each, strict=True)
     return [sum(float(s) * part for s, part in zip(shares, parts, strict=True)) for parts in layers]
 
 
 def vgg_tiles(size: Size) -> list[Tile]:
+    """Returns tiles of an image of that size, each small enough for VGG's gradient in memory."""
     return tiles(size, TILE_PIXELS, TILE_HALO)

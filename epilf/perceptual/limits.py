@@ -1,4 +1,4 @@
-"""The sizes of view that VGG is run on."""
+"""Sets the sizes of view that VGG is run on."""
 
 from epilf.errors import InputError
 from epilf.lightfield import LightField
@@ -9,6 +9,7 @@ MAX_UNTILED_PIXELS = 2048 * 2048  # the paper's methods and the scores take a vi
 
 
 def require_paintable(lightfield: LightField, name: str, most: int = MAX_VIEW_PIXELS) -> None:
+    """Raises `InputError`, naming the input, if its views are too small or too large to paint."""
     height, width = lightfield.size
     if min(height, width) < MIN_SIDE:
         raise InputError(f"{name}: views of {width}x{height} are under {MIN_SIDE} pixels a side")

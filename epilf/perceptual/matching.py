@@ -1,4 +1,4 @@
-"""Nearest-neighbour feature matching (Kolkin et al., 2022; Zhang et al., 2022).
+"""Matches features to their nearest neighbours (Kolkin et al., 2022; Zhang et al., 2022).
 
 Each place in an image is matched to the place in a painting whose hypercolumn is nearest by cosine.
 """
@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
 
 
 class StyleModel(NamedTuple):
-    """What VGG makes of a painting at one size."""
+    """Holds a painting's Gram matrices and features at one size."""
 
     grams: list[Tensor]
     candidates: list[Candidates]  # for each matched layer
@@ -119,7 +119,7 @@ def _joined(models: Sequence[StyleModel], shares: Sequence[float]) -> StyleModel
 
 
 def _hypercolumns(layers: Sequence[Tensor], level: int) -> Tensor:
-    """`(pixels, channels)`: the layers around `level` at its size, centred and of equal weight."""
+    """Returns the layers around `level` at its size, centred and equal, `(pixels, channels)`."""
     parts = []
     for index in range(level - 1, min(level + 2, len(layers))):
         layer = ops.average_pool(layers[index], 2, 2) if index < level else layers[index]

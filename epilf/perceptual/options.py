@@ -1,4 +1,4 @@
-"""The options that choose the VGG."""
+"""Defines the options that choose the VGG."""
 
 from typing import Literal
 
@@ -10,6 +10,8 @@ BackboneName = Literal["auto", "vgg19", "vgg16"]
 
 
 class BackboneOptions(Options):
+    """Holds the options that choose the VGG and its weights."""
+
     backbone: BackboneName = Field(
         default="auto",
         description="auto is VGG16, but VGG19 for the paper's methods where it can be had",

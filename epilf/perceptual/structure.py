@@ -1,4 +1,4 @@
-"""How much of a scene's drawing survives a stylisation."""
+"""Measures how much of a scene's drawing survives a stylisation."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The VGG activations that style and content are measured on."""
+"""Computes the VGG activations that style and content are measured on."""
 
 import functools
 import hashlib
@@ -40,12 +40,15 @@ class Extractor:
 
 @dataclass(frozen=True)
 class Architecture:
+    """Describes one VGG: how to build it, its convs, and how it takes its pixels."""
+
     build: Callable[..., keras.Model]
     convs_per_block: tuple[int, ...]  # as far as the last style layer
     preprocess: Callable[[Tensor], Tensor]
 
     @property
     def layers(self) -> list[str]:
+        """Returns the names of its convs, in order."""
         blocks = enumerate(self.convs_per_block, 1)
         return [f"block{block}_conv{conv + 1}" for block, count in blocks for conv in range(count)]
 
@@ -69,7 +72,7 @@ ARCHITECTURES = {
 
 
 class Backbone:
-    """A `keras.applications` VGG with its weights: a kernel and a bias for each layer."""
+    """Holds a `keras.applications` VGG with its weights: a kernel and a bias for each layer."""
 
     def __init__(self, name: str, weights: dict[str, list[Array]]) -> None:
         self.name = name
@@ -80,6 +83,7 @@ class Backbone:
 
     @functools.cached_property
     def digest(self) -> str:
+        """Returns the SHA-256 of its weights, which `run.json` records."""
         digest = hashlib.sha256()
         for kernel, bias in self._weights.values():
             digest.update(np.ascontiguousarray(kernel).data)

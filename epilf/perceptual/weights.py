@@ -1,4 +1,4 @@
-"""Getting a backbone's weights: from a download, its cache, or the user's file."""
+"""Gets a backbone's weights: from a download, its cache, or the user's file."""
 
 import contextlib
 import functools
@@ -26,7 +26,10 @@ _TORCHVISION_CONVS = {
 def load_backbone(
     name: str = "auto", weights: PathLike | None = None, prefer_vgg19: bool = False
 ) -> Backbone:
-    """`auto` is VGG16, unless VGG19 is preferred and can be had. A named one is never replaced."""
+    """Returns a VGG with its trained weights, from `weights`, the cache or a download.
+
+    `auto` is VGG16, unless VGG19 is preferred and can be had. A named one is never replaced.
+    """
     if weights is not None:
         if not (path := Path(weights)).is_file():
             raise InputError(f"{path}: no such file of weights")

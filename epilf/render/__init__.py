@@ -1,1 +1,1 @@
-"""Pictures, videos and pages for people to look at."""
+"""Makes pictures, videos and pages for people to look at."""

@@ -1,4 +1,4 @@
-"""Pictures made by shifting and adding the views as they are: other viewpoints, and refocus."""
+"""Makes other viewpoints and refocused pictures, by shifting and adding the views."""
 
 import math
 
@@ -9,6 +9,7 @@ from epilf.lightfield import Array, LightField, Place, View, nearest, to_uint8
 
 
 def shifted(image: Array, down: float, right: float, kernel: int = cv2.INTER_LINEAR) -> Array:
+    """Returns the image moved by that many pixels, mirrored where it leaves the frame bare."""
     move = np.array([[1, 0, right], [0, 1, down]], np.float32)
     return cv2.warpAffine(
         image, move, image.shape[1::-1], flags=kernel, borderMode=cv2.BORDER_REFLECT
@@ -16,7 +17,7 @@ def shifted(image: Array, down: float, right: float, kernel: int = cv2.INTER_LIN
 
 
 def interpolation_weights(lightfield: LightField, place: Place) -> dict[View, float]:
-    """Bilinear, of the real views around a place, or around where the grid comes nearest to it."""
+    """Returns the bilinear weights of the real views around a place, or nearest to it."""
     row, col = np.clip(place, 0, np.subtract(lightfield.grid, 1)).tolist()
     weights = {
         view: (1 - abs(view[0] - row)) * (1 - abs(view[1] - col))
@@ -44,4 +45,5 @@ def shift_and_sum(lightfield: LightField, point: Place, focus: float, radius: fl
 
 
 def full_radius(lightfield: LightField) -> float:
+    """Returns the radius, in view steps, of the aperture that takes in the whole grid."""
     return max(lightfield.grid) / 2

@@ -1,4 +1,4 @@
-"""Epipolar plane images: one line of pixels from each view, side by side."""
+"""Draws epipolar plane images (EPIs): one line of pixels from each view, side by side."""
 
 import cv2
 import numpy as np
@@ -10,13 +10,13 @@ _GAP = 4
 
 
 def stacked_epi(lightfield: LightField, x: int) -> Array:
-    """A column of pixels from every view, row by row, so that a break between rows shows."""
+    """Returns column `x` of every view, row by row, so that a break between rows shows."""
     columns = [lightfield.views[view][:, x] for view in lightfield.positions]
     return to_uint8(to_float(np.stack(columns, 1)))
 
 
 def view_with_epis(lightfield: LightField, y: int, x: int) -> Array:
-    """The reference view, with the EPIs through a point below it and to its right."""
+    """Returns the reference view, with the EPIs through a point below it and to its right."""
     (height, width), (rows, cols) = lightfield.size, lightfield.grid
     below, beside = (
         min(count * _THICKNESS, max(count, side // 3))

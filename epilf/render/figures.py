@@ -1,4 +1,4 @@
-"""A figure of titled panels."""
+"""Draws a figure of titled panels."""
 
 import io
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ _PANEL_INCHES, _DOTS_AN_INCH = 3, 130
 
 
 def write_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
+    """Writes rows of (title, picture) as one figure. None leaves a place empty."""
     first = next(panel for panel in rows[0] if panel)[1]
     height = _PANEL_INCHES * np.clip(len(first) / first.shape[1], 0.4, 2) + 0.45
     figure = Figure((_PANEL_INCHES * len(rows[0]), height * len(rows)), layout="constrained")

@@ -1,4 +1,4 @@
-"""Making one picture, video, point cloud or quilt of a light field."""
+"""Makes one picture, video, point cloud or quilt of a light field."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import Field
 
 from epilf.capture.loading import Reading
-from epilf.capture.pairs import find_original
+from epilf.capture.originals import find_original
 from epilf.io import video
 from epilf.io.depth_files import joined_rgbd
-from epilf.io.images import write_image
+from epilf.io.image_writing import write_image
 from epilf.io.outputs import Output, require_suffix
 from epilf.io.quilt import tagged, write_quilt
 from epilf.lightfield import Array
@@ -24,10 +24,14 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 
 class Refocusing(Framing, Lens, Reading, Writing):
+    """Holds the options of `refocus`."""
+
     output: File | None = Field(default=None, kw_only=False, description="a picture to save it as")
 
 
 class Quilting(Framing, Depth, Tiling, Reading, Writing):
+    """Holds the options of `quilt`."""
+
     output: File = Field(kw_only=False, description="the picture; its name gets its tag")
 
 
@@ -61,7 +65,7 @@ def draw(options: Rendering) -> Path:
 
 @job(Refocusing)
 def refocus(options: Refocusing) -> Array:
-    """The centre view through a synthetic aperture, `(height, width, 3)` uint8."""
+    """Returns the centre view through a synthetic aperture, `(height, width, 3)` uint8."""
     given = options.given(Refocusing) | {"kind": "refocus", "output": options.output or "unsaved"}
     picture = _refocused(Shot(Rendering.parse(**given)))
     if options.output:
@@ -83,7 +87,7 @@ def _refocused(shot: Shot) -> Array:
 
 
 def _rgbd(shot: Shot) -> Array:
-    """As Looking Glass software takes it: colour, and to its right depth, white for near."""
+    """Returns colour and, to its right, depth with white for near, as Looking Glass takes it."""
     views, window = shot.lightfield, shot.window()
     return joined_rgbd(views.image(views.reference)[window], shot.maps.most_likely[window])
 

@@ -1,4 +1,4 @@
-"""Views that no camera took: image-based rendering from the real views nearest to each."""
+"""Draws views that no camera took, by image-based rendering from the nearest real ones."""
 
 import functools
 import math
@@ -33,13 +33,18 @@ _RIM = np.ones((5, 5), np.uint8)
 
 
 class NewViews:
+    """Draws a light field from any place, by warping its views with their disparity."""
+
     def __init__(self, lightfield: LightField, surfaces: Surfaces) -> None:
         self._lightfield, self._surfaces = lightfield, surfaces
         self._depth_range = float(np.ptp(surfaces.keys[0].disparity))
         self._map_of = functools.lru_cache(_KEPT_MAPS)(surfaces.disparity)
 
     def at(self, place: Place, focus: float = 0) -> Array:
-        """uint8, from anywhere in the cameras' plane. What is at disparity `focus` stands still."""
+        """Returns the uint8 view from any place in the cameras' plane.
+
+        What is at disparity `focus` stands still as the place changes.
+        """
         lightfield, disparity = self._lightfield, self._surfaces.disparity(place)
         total, weights = np.zeros((*lightfield.size, 3), np.float32), np.zeros_like(disparity)
         unseen = np.ones(disparity.shape, bool)
@@ -67,7 +72,7 @@ class NewViews:
         return to_uint8(shifted(image, focus * down, focus * right, cv2.INTER_CUBIC))
 
     def dollied(self, advance: float, focus: float) -> Array:
-        """uint8, from nearer the scene, and zoomed out so that the plane at `focus` keeps its size.
+        """Returns a uint8 view from nearer the scene, zoomed so that `focus` keeps its size.
 
         The rays at the frame's ends cross the cameras' plane `advance` views from the reference.
         """

@@ -1,4 +1,4 @@
-"""The interactive page: the files in `viewer/`, with the views packed into them."""
+"""Packs views into the interactive page, whose code is in `viewer/`."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from epilf.io.colour_maps import coloured, grey_levels, shown_range
-from epilf.io.images import encode
+from epilf.io.image_writing import encode
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.process import core_count
 
@@ -20,12 +20,15 @@ _QUALITIES = range(90, 0, -5)
 
 
 class Exhibit(NamedTuple):
+    """Holds one light field of a page, with its name and its reference view's disparity."""
+
     name: str
     lightfield: LightField
     disparity: Array
 
 
 def page(exhibits: Sequence[Exhibit]) -> str:
+    """Returns the HTML of a page that holds these light fields and needs no other file."""
     folder = resources.files("epilf.render") / "viewer"
     html, style = ((folder / f"viewer.{end}").read_text("utf-8") for end in ("html", "css"))
     scripts = sorted((file for file in folder.iterdir() if file.name.endswith(".js")), key=str)

@@ -1,4 +1,4 @@
-"""A view as a coloured point cloud."""
+"""Writes a view as a coloured point cloud."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ _LEAST_CONFIDENCE = 0.3  # pixels with less would float between two surfaces
 
 
 def write_points(path: Path, lightfield: LightField, maps: Maps) -> None:
-    """A binary PLY: x to the right, y up, z towards the camera. In metres, if calibrated."""
+    """Writes a binary PLY with x right, y up and z towards the camera; in metres if calibrated."""
     disparity = maps.most_likely
     centred = (pixel_grid(*lightfield.size) - (np.array(lightfield.size[::-1]) - 1) / 2) * (1, -1)
     centred /= max(lightfield.size)

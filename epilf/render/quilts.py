@@ -1,4 +1,4 @@
-"""A row of new views for a Looking Glass display."""
+"""Draws the row of new views that a Looking Glass display takes."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ _MOST_GAIN = 4
 
 
 def layout_of(options: Rendering) -> Layout:
-    """The display's; or as the options or the output's name say, and else as a Portrait has it."""
+    """Returns the display's layout; or what the options or the name say; or a Portrait's."""
     if options.display:
         return DISPLAYS[options.display]
     path, usual = Path(options.output), DISPLAYS["portrait"]
@@ -30,7 +30,7 @@ def layout_of(options: Rendering) -> Layout:
 
 
 def display_row(shot: Shot) -> LightField:
-    """From left to right, cut to the display's aspect about the middle."""
+    """Returns a quilt's views from left to right, cut to the display's aspect about the middle."""
     views, layout = shot.lightfield, layout_of(shot.options)
     count, window = math.prod(layout.tiles), shot.window(layout.aspect)
     require_pixels(

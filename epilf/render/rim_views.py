@@ -1,4 +1,4 @@
-"""Finding the damaged views at a capture's rim, which a viewer should not offer."""
+"""Finds the damaged views at a capture's rim, which a viewer should not offer."""
 
 import cv2
 import numpy as np

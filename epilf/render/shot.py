@@ -1,4 +1,4 @@
-"""The options of a picture or a video, and what they come to for one light field."""
+"""Defines the options of a picture or a video, and what they come to for one light field."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -70,6 +70,8 @@ _MOST_PAIR_REACH = 2.0  # view steps, beyond which a pair's errors in depth show
 
 
 class Framing(Options):
+    """Holds the options for what is in focus, and for the picture's shape."""
+
     focus: float | None = Field(
         default=None, ge=-1e4, le=1e4, description="the disparity that is sharp, or stands still"
     )
@@ -85,12 +87,16 @@ class Framing(Options):
 
 
 class Lens(Options):
+    """Holds the option for the aperture."""
+
     aperture: float | None = Field(
         default=None, ge=0, le=1, description="0 for one view to 1 for all (default 1; in motion 0)"
     )
 
 
 class Depth(Options):
+    """Holds the option for how far the camera travels."""
+
     depth_gain: float | None = Field(
         default=None,
         ge=0,
@@ -100,6 +106,8 @@ class Depth(Options):
 
 
 class Tiling(Options):
+    """Holds the options for a quilt's tiles."""
+
     display: DisplayName | None = Field(
         default=None, description="the Looking Glass that a quilt is for"
     )
@@ -109,6 +117,8 @@ class Tiling(Options):
 
 
 class Rendering(Framing, Lens, Depth, Tiling, Reading, Writing):
+    """Holds the options of `draw`."""
+
     output: File = Field(kw_only=False, description="the file; a quilt's name gets its tag")
     kind: Kind = Field(default="orbit", kw_only=False, description="what to make")
     frames: int = Field(default=75, ge=2, le=2000, description="of a video, at 25 a second")
@@ -116,14 +126,15 @@ class Rendering(Framing, Lens, Depth, Tiling, Reading, Writing):
         default=None, description="for before_after; by default, the one in run.json"
     )
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         others = {name for names in _TAKES.values() for name in names} - {*_TAKES[self.kind]}
-        idle = dict.fromkeys(sorted(others), f"with --kind={self.kind}")
+        unused = dict.fromkeys(sorted(others), f"with --kind={self.kind}")
         if self.display:
-            idle = dict.fromkeys(("tiles", "aspect"), "with --display") | idle
+            unused = dict.fromkeys(("tiles", "aspect"), "with --display") | unused
         if self.aperture:
-            idle = {"depth_gain": "with an --aperture, which needs the real views"} | idle
-        return ({} if self.focus is None else {"point": "beside --focus"}) | idle
+            unused = {"depth_gain": "with an --aperture, which needs the real views"} | unused
+        return ({} if self.focus is None else {"point": "beside --focus"}) | unused
 
 
 def has_few_views(lightfield: LightField) -> bool:
@@ -132,7 +143,7 @@ def has_few_views(lightfield: LightField) -> bool:
 
 
 class Shot:
-    """A light field as one picture or video takes it, with its geometry estimated on demand."""
+    """Holds a light field as one picture or video takes it, with its geometry estimated on demand."""
 
     def __init__(self, options: Rendering) -> None:
         self.options, self.scale = options, 1.0  # of the views, over those that options speak of
@@ -151,7 +162,7 @@ class Shot:
 
     @cached_property
     def reach(self) -> Place:
-        """How far the camera travels from the grid's middle, in (rows, columns) of views."""
+        """Returns the camera's travel from the grid's middle, in (rows, columns) of views."""
         rows, cols = ((count - 1) / 2 for count in self.lightfield.grid)
         if not has_few_views(self.lightfield):
             return rows, cols
@@ -165,11 +176,13 @@ class Shot:
 
     @cached_property
     def maps(self) -> Maps:
-        """Of the reference view."""
+        """Returns the reference view's maps."""
         return scene_maps(self.lightfield, self.lightfield.reference)
 
     @cached_property
     def surfaces(self) -> Surfaces:
+        """Returns the scene's geometry, from which new views are drawn."""
+
         def disparity(lightfield: LightField, view: View) -> Array:
             return (
                 self.maps if view == lightfield.reference else scene_maps(lightfield, view)
@@ -179,12 +192,13 @@ class Shot:
 
     @cached_property
     def dense(self) -> LightField:
-        """Views that are close enough to add up to a lens: the real ones, or else drawn ones."""
+        """Returns the views to add up to a lens: the real ones or, if too few, drawn ones."""
         if not has_few_views(self.lightfield):
             return self.lightfield
         return drawn_grid(self.lightfield, self.surfaces, _DRAWN_GRID, (self.reach[1],) * 2)
 
     def radius(self, usual: float) -> float:
+        """Returns the aperture's radius in view steps. `usual` stands in if none was asked for."""
         aperture = self.options.aperture
         return (
             full_radius(self.dense) * share
@@ -193,7 +207,7 @@ class Shot:
         )
 
     def plane(self, otherwise: Callable[[], float] | None = None) -> float:
-        """The disparity that `focus` or `point` names; by default, that of the middle."""
+        """Returns the disparity that `focus` or `point` names, or `otherwise`, or the middle's."""
         if self.options.focus is not None:
             return self.options.focus * self.scale
         if otherwise and not self.options.point:
@@ -201,7 +215,7 @@ class Shot:
         return float(self.maps.most_likely[self.pixel])
 
     def window(self, aspect: float | None = None) -> tuple[slice, slice]:
-        """The largest part of a view that has the aspect."""
+        """Returns the rows and columns of the largest part of a view that has the aspect."""
         height, width = self.lightfield.size
         aspect = aspect or self.options.aspect or width / height
         kept = (

@@ -1,4 +1,4 @@
-"""Pictures for two eyes: a pair side by side, and a red-cyan anaglyph."""
+"""Draws pictures for two eyes: a pair side by side, and a red-cyan anaglyph."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The frames of each kind of video. Every camera's path ends where it began."""
+"""Draws the frames of each kind of video. Every camera's path ends where it began."""
 
 import dataclasses
 import math
@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from epilf.capture.info import disparity_range
-from epilf.capture.pairs import load_pair
 from epilf.capture.selection import Selection
+from epilf.capture.stylised import load_pair
 from epilf.io.colour_maps import shown_range
 from epilf.lightfield import Array, Place
 from epilf.process import core_count
 from epilf.render.aperture import shift_and_sum
 from epilf.render.new_views import NewViews
-from epilf.render.shot import Shot
+from epilf.render.shot import Shot, has_few_views
 
 Frames = Iterator[Array]
 
@@ -28,7 +28,7 @@ def orbit(shot: Shot) -> Frames:
 
 
 def wiggle(shot: Shot) -> Frames:
-    """Quickly from side to side, as a wigglegram goes."""
+    """Yields frames that go quickly from side to side, as a wigglegram does."""
     rows, cols = shot.lightfield.grid
     sways = max(1, min(_WIGGLES, shot.options.frames // 12))
     way = (0, 1) if cols > 1 or rows == 1 else (1, 0)
@@ -43,7 +43,7 @@ def dolly(shot: Shot) -> Frames:
 
 
 def before_after(shot: Shot) -> Frames:
-    """An orbit, while a line sweeps between the original and the result."""
+    """Yields the frames of an orbit, while a line sweeps between the original and the result."""
     options = shot.options
     assert options.original is not None
     original, result = load_pair(options.original, options.lightfield, None, Selection())
@@ -60,7 +60,7 @@ def before_after(shot: Shot) -> Frames:
 
 
 def focal_stack(shot: Shot) -> Frames:
-    """The focus, from far to near and back."""
+    """Yields frames whose focus goes from far to near and back."""
     views, radius = shot.dense, shot.radius(1)
     count = shot.options.frames
     planes = np.linspace(*_range(shot), count // 2 + 1).tolist()
@@ -71,7 +71,7 @@ def focal_stack(shot: Shot) -> Frames:
 
 
 def _along(shot: Shot, path: Callable[[float], Place]) -> Frames:
-    """`path` gives a place from -1 to 1 across the grid, for each angle."""
+    """Yields frames along `path`, which maps an angle to a place from -1 to 1 across the grid."""
     radius = shot.radius(0)
     views = shot.dense if radius else shot.lightfield
     rows, cols = ((count - 1) / 2 for count in views.grid)
@@ -89,10 +89,10 @@ def _along(shot: Shot, path: Callable[[float], Place]) -> Frames:
 
 
 def _range(shot: Shot) -> tuple[float, float]:
-    """A whole light field is refocused without a model."""
+    """Returns the disparities to focus between. A whole light field needs no model for that."""
     return (
         shown_range(shot.maps.most_likely)
-        if shot.has_few_views
+        if has_few_views(shot.lightfield)
         else disparity_range(shot.lightfield)
     )
 

@@ -1,4 +1,4 @@
-"""Gathering light fields, at a size that a browser takes, for the interactive page."""
+"""Gathers light fields, at a size that a browser takes, for the interactive page."""
 
 import dataclasses
 import math
@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import Field, SkipValidation
 
 from epilf.capture.loading import LightFieldLike, describe, load
-from epilf.capture.pairs import is_original, reading_options, record_of, short_names
+from epilf.capture.names import short_names
+from epilf.capture.originals import is_original, reading_options, record_of
 from epilf.capture.rgbd import no_depth
 from epilf.capture.selection import Selection
 from epilf.disparity.scene import surface_disparity
@@ -32,6 +33,8 @@ _OF_THE_ORIGINAL = {"depth", "near", "frame"}  # a result holds what came of the
 
 
 class Viewing(Selection, Writing):
+    """Holds the options of `view`."""
+
     lightfields: Annotated[
         SkipValidation[Sequence[LightFieldLike] | LightFieldLike], ONE_OR_MORE
     ] = Field(kw_only=False, description="one light field, or several to show side by side")
@@ -81,7 +84,7 @@ def _undamaged(exhibits: list[Exhibit]) -> list[Exhibit]:
 
 
 def _in_step(source: LightFieldLike, results: Sequence[Record], selection: Selection) -> LightField:
-    """An original is read as its first stylisation read it. Other options then go for both."""
+    """Loads an original as its first stylisation read it. Other options then go for both."""
     given, own = selection.given(Selection), record_of(source)
     given = {name: value for name, value in given.items() if not (own and name in _OF_THE_ORIGINAL)}
     made = own or next((record for record in results if is_original(source, record)), None)

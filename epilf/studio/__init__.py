@@ -1,1 +1,1 @@
-"""The studio: epilf in a browser, on the user's own machine."""
+"""Serves the studio: epilf in a browser, on the user's own machine."""

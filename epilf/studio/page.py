@@ -1,4 +1,4 @@
-"""The studio's page. Its choices, defaults and help come from the options' schemas."""
+"""Builds the studio's page. Its choices, defaults and help come from the options' schemas."""
 
 import html
 import os
@@ -9,9 +9,8 @@ from urllib.parse import quote
 
 import gradio as gr
 
-from epilf.backend.devices import is_out_of_memory
 from epilf.capture.selection import Selection
-from epilf.errors import EpilfError
+from epilf.errors import EpilfError, is_out_of_memory
 from epilf.options import Options
 from epilf.render.shot import Tiling
 from epilf.studio.wording import Pace

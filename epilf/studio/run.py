@@ -1,4 +1,4 @@
-"""Starting the studio."""
+"""Starts the studio."""
 
 import os
 import socket
@@ -15,7 +15,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class Studio(BackboneOptions):
-    """The options of the studio."""
+    """Holds the options of the studio."""
 
     port: int = Field(default=7860, ge=0, le=65535, description="to listen on; 0 takes a free one")
     browser: bool = Field(default=True, description="open the page; --nobrowser only prints where")

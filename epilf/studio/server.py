@@ -1,4 +1,4 @@
-"""The studio's web server, which answers the user's own page and nothing else."""
+"""Runs the studio's web server, which answers the user's own page and nothing else."""
 
 import logging
 import socket
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class OwnPageOnly:
-    """ASGI middleware that refuses requests from other sites, and bars the page from loading any.
+    """Refuses requests from other sites, and bars the page from loading any, as ASGI middleware.
 
     Any site that the user visits can send requests to this machine, under its own name too.
     """

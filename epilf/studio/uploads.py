@@ -1,4 +1,4 @@
-"""Turning what was dropped on the studio's page into a path that epilf reads."""
+"""Turns what was dropped on the studio's page into a path that epilf reads."""
 
 import shutil
 import zipfile

@@ -1,4 +1,4 @@
-"""What the studio says, in plain words, about a capture and about a painting's progress."""
+"""Puts into plain words how a capture was read, and how long a painting still takes."""
 
 import time
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What one tab of the studio works on. Each step is a call of epilf's public functions."""
+"""Holds what each tab of the studio works on. Each step calls epilf's public functions."""
 
 import functools
 import itertools
@@ -16,7 +16,8 @@ from epilf.disparity.scene import surface_disparity
 from epilf.errors import EpilfError, InputError
 from epilf.geometry.resample import resize, scaled
 from epilf.io.colour_maps import coloured
-from epilf.io.images import read_picture, write_image
+from epilf.io.image_writing import write_image
+from epilf.io.pictures import read_picture
 from epilf.lightfield import Array, LightField, to_uint8
 from epilf.options import Options
 from epilf.progress import Watcher, watched
@@ -38,7 +39,7 @@ class CancelledError(EpilfError):
 
 
 class Capture(NamedTuple):
-    """A capture that was read, with the pictures and the words that describe it."""
+    """Holds a capture that was read, with the pictures and the words that describe it."""
 
     path: Path
     reading: Flags
@@ -48,7 +49,7 @@ class Capture(NamedTuple):
 
 
 class Try(NamedTuple):
-    """A preview, with the style and the other options that gave it."""
+    """Holds a preview, with the style and the other options that gave it."""
 
     style: Path
     options: Flags
@@ -56,7 +57,7 @@ class Try(NamedTuple):
 
 
 class Result(NamedTuple):
-    """A whole painted light field, and the page that shows it beside its original."""
+    """Holds a whole painted light field, and the page that shows it beside its original."""
 
     chosen: Try
     folder: Path
@@ -64,7 +65,7 @@ class Result(NamedTuple):
 
 
 class Workspaces:
-    """The workspaces of all tabs. They keep what may be shown in `served`, and inputs beside it."""
+    """Holds the workspaces of all tabs. What the page may load is kept in `served`."""
 
     def __init__(self, folder: Path, network: Mapping[str, object]) -> None:
         self.served, self.inputs, self.network = folder / "served", folder / "inputs", network
@@ -88,7 +89,7 @@ class Workspaces:
 
     @functools.cached_property
     def scene(self) -> Path:
-        """The folder of the built-in scene."""
+        """Returns the folder of the built-in scene."""
         return epilf.save(harbour(_SCENE_SIDE), self.inputs / "built-in" / "harbour")
 
     def cancel_all(self) -> None:
@@ -98,7 +99,7 @@ class Workspaces:
 
 
 class Workspace:
-    """One tab's capture, styles, tries and result."""
+    """Holds one tab's capture, styles, tries and result."""
 
     def __init__(self, shared: Workspaces) -> None:
         self._shared, self.cancelled = shared, threading.Event()
@@ -134,7 +135,12 @@ class Workspace:
         self.chosen = next((t for t in self.tries if t[:2] == (style, options)), None)
         if self.chosen is None:
             lightfield, disparity = _loaded(capture.path, tuple(capture.reading.items()))
-            given = {"disparity": disparity, "progress": False, **options, **self._shared.network}
+            given: Flags = {
+                "disparity": disparity,
+                "progress": False,
+                **options,
+                **self._shared.network,
+            }
             preview = epilf.stylize(lightfield, style, preview=True, **given)
             self.chosen = Try(style, options, self._shown(preview.image((0, 0)), "preview.png"))
             self.tries.insert(0, self.chosen)
@@ -153,7 +159,7 @@ class Workspace:
 
         try:
             with watched(watch):
-                options = capture.reading | chosen.options | {**self._shared.network}
+                options: Flags = capture.reading | chosen.options | {**self._shared.network}
                 epilf.stylize(capture.path, chosen.style, folder, **options)
         except EpilfError:
             shutil.rmtree(folder.parent)

@@ -1,1 +1,1 @@
-"""The four stylisation methods and their parts."""
+"""Implements the four stylisation methods."""

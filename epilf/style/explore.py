@@ -1,4 +1,4 @@
-"""A contact sheet of styles and strengths, to choose from before the long run."""
+"""Makes a contact sheet of styles and strengths, to choose from before the long run."""
 
 import os
 from pathlib import Path
@@ -12,8 +12,9 @@ from epilf.capture.loading import Reading, load_selection
 from epilf.disparity.scene import surface_disparity
 from epilf.errors import SettingError
 from epilf.geometry.resample import resize_disparity
-from epilf.io.images import Pictures, read_picture, write_image
+from epilf.io.image_writing import write_image
 from epilf.io.outputs import Output, require_suffix
+from epilf.io.pictures import Pictures, read_picture
 from epilf.lightfield import Array, to_uint8
 from epilf.options import File, Showing, Writing, job, separated
 from epilf.progress import progress_bar
@@ -30,6 +31,8 @@ Cell = tuple[str, Array]
 
 
 class Exploration(Look, Reading, Writing, Showing):
+    """Holds the options of `explore`."""
+
     styles: Pictures = Field(kw_only=False, description="the style images, a row for each")
     output: File = Field(kw_only=False, description="the sheet, as a picture")
     strengths: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], separated()] = Field(

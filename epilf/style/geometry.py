@@ -1,4 +1,4 @@
-"""The geometry that `fast` paints with: the user's own map, or a model's."""
+"""Provides the geometry that `fast` paints with: the user's own map, or a model's."""
 
 import contextlib
 import math
@@ -28,6 +28,8 @@ _maps: cachetools.LRUCache[Hashable, Array] = cachetools.LRUCache(MAX_KEY_VIEWS)
 
 
 class SceneGeometry:
+    """Gives the disparity of any view of a stylisation's light field, estimating each once."""
+
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, self._request, self._lightfield = inputs, inputs.request, inputs.lightfield
         request, hashes = inputs.request, inputs.hashes
@@ -42,12 +44,12 @@ class SceneGeometry:
         )
 
     def surfaces(self, first: View) -> Surfaces:
-        """The key views from which all others can be drawn, starting with `first`."""
+        """Returns the key views from which all others can be drawn, starting with `first`."""
         return Surfaces.covering(self._lightfield, lambda _, view: self.disparity(view), first)
 
     @cachetools.cached(_maps, key=lambda self, view: (self._known_as, view), lock=threading.Lock())
     def disparity(self, view: View) -> Array:
-        """A view that the model cannot map gets the reference's map, projected."""
+        """Returns a view's map. One that the model cannot map gets the reference's, projected."""
         request, reference = self._request, self._lightfield.reference
         if view != reference:
             with contextlib.suppress(InputError):
@@ -70,7 +72,7 @@ class SceneGeometry:
         return resize_disparity(estimate(estimator, views, view).most_likely, self._lightfield.size)
 
     def _unshrunk(self, view: View) -> LightField:
-        """Shrinking the views first would close narrow gaps."""
+        """Returns larger views to match than are painted, since shrinking closes narrow gaps."""
         whole, request = self._inputs.whole, self._request
         if not request.size or request.size >= _MOST_MATCHED_SIDE:
             return whole

@@ -1,4 +1,4 @@
-"""A stylisation's inputs, read and checked, and whether a stored run was made from the same."""
+"""Reads and checks a stylisation's inputs, and compares them with a stored run's."""
 
 import dataclasses
 import math
@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from epilf.capture.loading import LightFieldLike, Reader, describe, load_selection
-from epilf.capture.pairs import as_recorded
+from epilf.capture.originals import as_recorded
 from epilf.capture.selection import Selection
 from epilf.disparity.options import DEFAULT, KerasModel
 from epilf.errors import SettingError
 from epilf.io import layouts
 from epilf.io.digest import digest, file_digest, views_digest
-from epilf.io.images import read_picture
+from epilf.io.pictures import read_picture
 from epilf.io.run_record import Record
 from epilf.lightfield import LightField
 from epilf.perceptual.limits import MAX_UNTILED_PIXELS, MAX_VIEW_PIXELS, MIN_SIDE, require_paintable
@@ -25,8 +25,10 @@ PREVIEW_SIDE = 256
 
 
 class Inputs:
+    """Holds the views, styles, keyframes and masks of one stylisation, read and checked."""
+
     def __init__(self, source: LightFieldLike, request: Request, earlier: Record | None) -> None:
-        """`earlier` is a run that this one may carry on, and so must read its views alike."""
+        """Reads them. `earlier` is a run that this one may carry on, and so must read alike."""
         self.source, self.request, name = source, request, describe(source)
         self.styles = list(map(read_picture, request.pictures if request.style else ()))
         self.far_style = None if request.far_style is None else read_picture(request.far_style)
@@ -64,6 +66,7 @@ class Inputs:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
+        """Returns the hash of each input, as `run.json` records them."""
         lightfield, model = self.lightfield, self.request.model
         placed = list(self.keyframes) if len(self.keyframes) > 1 else None
         optional = {"far_style": self.far_style, "region": self.mask, "disparity": self.disparity}
@@ -85,7 +88,7 @@ class Inputs:
 
     @property
     def layout(self) -> str | None:
-        """In which the result is saved once more."""
+        """Returns the layout in which the result is saved once more beside its views, if any."""
         came_as = self.lightfield.layout.name
         is_plain = came_as in (*layouts.FOLDER_LAYOUTS, *layouts.READ_ONLY_LAYOUTS)
         layout = self.request.layout or ("views" if is_plain else came_as)
@@ -109,12 +112,15 @@ class Inputs:
         return next((n for n in names if self.hashes.get(n) != earlier.hashes.get(n)), None)
 
     def difference_from(self, earlier: Record) -> str | None:
-        """What that run had otherwise. Defaults that nobody chose may have changed since."""
+        """Returns the input or the option in which that run differs, or None.
+
+        Defaults that nobody chose may have changed since, and do not count.
+        """
         if changed := self.changed_input(earlier):
             return f"other {changed}"
         now = self.description()
         for name in sorted({*now.given, *earlier.given, "keyframe"} - {"weights"}):
-            if name in self.request.idle():
+            if name in self.request.ineffective():
                 continue
             asked, before = now.settings.get(name), earlier.settings.get(name)
             # The record has the warp that ran, which is OpenCV's where Addons' could not.
@@ -124,6 +130,7 @@ class Inputs:
 
 
 def small_centre(lightfield: LightField, most: int) -> LightField:
+    """Returns the reference view alone, shrunk to about `most` pixels on its longer side."""
     longer, shorter = max(lightfield.size), min(lightfield.size)
     side = min(longer, max(most, math.ceil(MIN_SIDE * longer / shorter)))
     return load_selection(lightfield.views[lightfield.reference][None, None], Selection(size=side))

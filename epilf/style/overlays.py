@@ -1,4 +1,4 @@
-"""Pictures that the user drew over a view: keyframes and masks."""
+"""Reads pictures that the user drew over a view: keyframes and masks."""
 
 import math
 import os
@@ -11,7 +11,7 @@ import numpy as np
 from epilf.capture.loading import describe
 from epilf.errors import InputError
 from epilf.geometry.resample import Size, resize, to_grey
-from epilf.io.images import PictureLike, read_layer
+from epilf.io.pictures import PictureLike, read_layer
 from epilf.lightfield import Array, LightField, View, reframed
 
 _ASPECT_TOLERANCE = 0.025  # tools round sizes to multiples of 8 or so
@@ -19,13 +19,13 @@ _PLACE = re.compile(r"(?:^|\D)([0-9]{1,3})_([0-9]{1,3})\D*$")
 
 
 def read_keyframes(sources: Sequence[PictureLike], lightfield: LightField) -> dict[View, Array]:
-    """Each is RGB or, where it is not opaque, RGB and an opacity from 0 to 1.
+    """Returns each keyframe by its view, as RGB and, unless it is opaque, an opacity from 0 to 1.
 
     One alone is the centre view. Of several, each name but the centre's ends in `ROW_COL`.
     """
 
     def aligned(image: Array, view: View, source: PictureLike) -> Array:
-        """The user has drawn over the view as it was captured."""
+        """Returns the user has drawn over the view as it was captured."""
         image = _fitted(image, lightfield.size, source)
         return (
             reframed(image, lightfield.alignment[view]) if view in lightfield.alignment else image
@@ -52,7 +52,7 @@ def read_keyframes(sources: Sequence[PictureLike], lightfield: LightField) -> di
 
 
 def read_mask(source: PictureLike, size: Size) -> Array:
-    """`(height, width)` in 0 to 1: what is white or, if there is transparency, what is opaque."""
+    """Returns a mask, `(height, width)` in 0 to 1: what is white or, with transparency, opaque."""
     colour, alpha = read_layer(source)
     mask = to_grey(colour) / 255 if alpha is None or alpha.min() == 1 else alpha
     if not mask.any():

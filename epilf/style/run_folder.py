@@ -1,4 +1,4 @@
-"""The output folder of a stylisation: it takes views as they come, and lets a run resume."""
+"""Keeps a stylisation's output folder, which takes views as they come and lets a run resume."""
 
 import contextlib
 import importlib.metadata
@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import epilf
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.io import atomic, layouts
 from epilf.io.digest import bytes_digest
 from epilf.io.folder import DEPTH_NAME
-from epilf.io.images import encode, read_view
+from epilf.io.image_writing import encode
+from epilf.io.images import read_view
 from epilf.io.levels import restored, stretched
 from epilf.io.names import view_name
 from epilf.io.outputs import Guard, digests_in
@@ -30,6 +31,8 @@ _LIBRARIES = ("keras", "opencv-contrib-python-headless", "numpy")
 
 
 class RunFolder:
+    """Saves a stylisation's views and its `run.json`, and knows which files there are its own."""
+
     def __init__(
         self, path: Path, lightfield: LightField, inputs: Iterable[object], overwrite: bool
     ) -> None:
@@ -52,15 +55,17 @@ class RunFolder:
         self._pending: dict[str, bytes] = {}
 
     def is_finished(self) -> bool:
+        """Returns whether the folder holds a complete run, with all of its views."""
         complete = bool(self.earlier and self.earlier.complete)
         return complete and all((self.path / name).exists() for name in self._names.values())
 
     def is_retouched(self) -> bool:
+        """Returns whether any view has been changed since it was written."""
         held = (name for name in self._names.values() if (self.path / name).exists())
         return not all(map(self._guard.is_unchanged, held))
 
     def lacks_packed(self, layout: str | None) -> bool:
-        """Whether the whole result is still to be saved once more, in that layout."""
+        """Returns whether the whole result is still to be saved once more, in that layout."""
         if layout is None:
             return False
         path = self._packed(layout)
@@ -68,7 +73,7 @@ class RunFolder:
         return not (is_own and path.exists())
 
     def claim_all(self, layout: str | None, kept: Iterable[View] = ()) -> None:
-        """Before the slow work: raises if its results could not be written."""
+        """Raises `OutputError`, before the slow work, if the results could not be written."""
         self._guard.claim_in_place_of_own(
             list(self._names.values()), map(self._names.__getitem__, kept)
         )
@@ -77,6 +82,7 @@ class RunFolder:
             self._guard.claim(self._packed(layout).name)
 
     def done(self) -> dict[View, Array]:
+        """Returns the views that are already in the folder, as uint8 in our framing."""
         paths = {view: self.path / name for view, name in self._names.items()}
         views = {
             view: to_uint8(to_float(stretched(read_view(path), self._record.levels)))
@@ -87,7 +93,7 @@ class RunFolder:
         return views | {view: reframed(views[view], h) for view, h in turned if view in views}
 
     def begin(self, description: Record, started: float, kept: Iterable[View]) -> None:
-        """Of the earlier files only the views `kept` stay. Seconds count from `started`."""
+        """Starts a run, and deletes views that are not `kept`. Seconds count from `started`."""
         order, grid = self._lightfield.order, self._lightfield.grid
         versions = {"epilf": epilf.__version__, "python": platform.python_version()}
         for library in (start_keras(), *_LIBRARIES):
@@ -128,6 +134,7 @@ class RunFolder:
         self._flushed = time.monotonic()
 
     def add_packed(self, stylised: LightField, layout: str) -> None:
+        """Saves the whole result once more, in a layout such as a quilt."""
         with self._guard.scratch() as scratch:
             layouts.write_layout(stylised, scratch / self._packed(layout).name, layout)
             new = digests_in(scratch)
@@ -138,10 +145,11 @@ class RunFolder:
             self._guard.move_in(scratch, new)
 
     def note_preview(self) -> None:
-        """A preview sits beside any run's views, and leaves their record as it is."""
+        """Marks the folder as epilf's, for a preview beside any run's views."""
         self._save()
 
     def mark(self, complete: bool) -> None:
+        """Writes the record, with whether the run is complete and its seconds so far."""
         self._record.complete = complete
         self._record.seconds = round(time.monotonic() - self._started, 2)
         self._save()

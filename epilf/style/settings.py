@@ -1,17 +1,17 @@
-"""The options of a stylisation. Those that change its result are saved beside it, in `run.json`."""
+"""Defines the options of a stylisation. Those that change its result are saved in `run.json`."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeFloat, model_validator
 
-from epilf.backend.devices import Precision
+from epilf.backend.precision import Precision
 from epilf.capture.selection import Selection
 from epilf.disparity.options import OneModel
 from epilf.errors import SettingError
 from epilf.geometry.warp import Warp
-from epilf.io.images import Map, Picture, PictureLike, Pictures
 from epilf.io.layouts import LayoutName
+from epilf.io.pictures import Map, Picture, PictureLike, Pictures
 from epilf.options import Writing, separated
 from epilf.perceptual.options import BackboneOptions
 
@@ -36,12 +36,16 @@ def _scheduled(part: int, in_paper: int) -> Callable[[dict[str, object]], int]:
 
 
 class Look(BackboneOptions):
+    """Holds the options that `explore` and `stylize` share."""
+
     style_scale: float = Field(default=1.0, gt=0, le=8, description="more gives larger strokes")
     original_colors: bool = Field(default=False, description="keep the scene's colours")
     seed: int = Field(default=0, ge=0, description="the same seed gives the same result")
 
 
 class StyleSettings(Look):
+    """Holds the options that say how paint is made."""
+
     method: Literal["fast", "paper", "video", "image"] = Field(
         default="fast", description="all but fast are from the paper"
     )
@@ -87,9 +91,11 @@ class StyleSettings(Look):
     precision: Precision = Field(default="auto", description="of VGG in fast; auto is the quicker")
 
     def recorded(self) -> dict[str, JsonValue]:
+        """Returns these settings as `run.json` holds them."""
         return self.model_dump(mode="json", include=StyleSettings.model_fields.keys() - {"weights"})
 
     def shares(self, style_count: int) -> list[float]:
+        """Returns each style's share of the blend. They sum to 1."""
         blend = self.style_blend or (1.0,) * style_count
         if len(blend) != style_count or not sum(blend):
             raise SettingError(
@@ -99,7 +105,7 @@ class StyleSettings(Look):
 
 
 class Painting(StyleSettings, OneModel, Selection, Writing):
-    """All that can be asked of a stylisation, but for its light field and its folder."""
+    """Holds all that can be asked of a stylisation, but for its light field and its folder."""
 
     style: Pictures = Field(default=(), description="the style image; repeat it to blend")
     keyframe: Pictures = Field(
@@ -123,37 +129,41 @@ class Painting(StyleSettings, OneModel, Selection, Writing):
 
     @property
     def pictures(self) -> list[PictureLike]:
-        """The styles, or the keyframes."""
+        """Returns the styles, or the keyframes."""
         return [*self.style, *self.keyframe]  # type: ignore[misc]
 
     @property
     def depth_region(self) -> str | None:
-        """`near` or `far`, if the region is one of those and no mask."""
+        """Returns the word `near` or `far`, if the region is one of those and no mask."""
         word = self.region.lower() if isinstance(self.region, str) else None
         return word if word in DEPTH_REGIONS else None
 
     def input_files(self) -> list[object]:
+        """Returns the inputs beside the light field, which no output may replace."""
         others = self.weights, self.region, self.far_style, self.disparity, self.depth
         return [*self.pictures, *others, *self.model_files()]
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         if self.method != "fast":
             names = ["strength", "quality", "region", "far_style", "disparity", "model", "block"]
             names += ["precision"] * (self.precision != "float32")
             names += ["angular_weight", "warp"] * (self.method == "image")
             return dict.fromkeys(names, f"with --method={self.method}")
-        idle = {"angular_weight": "with --method=fast"}
+        unused = {"angular_weight": "with --method=fast"}
         if self.disparity is not None:
-            idle |= dict.fromkeys(("model", "block"), "beside --disparity")
+            unused |= dict.fromkeys(("model", "block"), "beside --disparity")
         if self.keyframe:
             names = ["style_blend", "style_scale", "style_weight", "content_weight", "init", "seed"]
             names += ["first_iterations", "precision", "backbone", "weights", "far_style"]
             names += ["strength"] * (self.strength > USUAL_STRENGTH)
-            idle |= dict.fromkeys(names, "with --keyframe, which is painted already")
-        return idle
+            unused |= dict.fromkeys(names, "with --keyframe, which is painted already")
+        return unused
 
 
 class Request(Painting):
+    """Holds the options of one stylisation, checked to say what to paint with."""
+
     @model_validator(mode="after")
     def _says_what_to_paint(self) -> Self:
         if bool(self.style) == bool(self.keyframe):
@@ -167,5 +177,5 @@ class Request(Painting):
 
 
 def opacity(strength: float) -> float:
-    """Below the usual strength the paint is a glaze, through which the real view shows."""
+    """Returns how much of the real view the paint hides. Below the usual strength it is a glaze."""
     return min(1, strength / USUAL_STRENGTH)

@@ -1,4 +1,4 @@
-"""Stylising a light field: checking everything first, then painting and saving view by view."""
+"""Stylises a light field: checks everything first, then paints and saves view by view."""
 
 import dataclasses
 import logging
@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from epilf.backend.devices import choose_precision, device_name, start_keras
+from epilf.backend.precision import choose_precision
+from epilf.backend.startup import device_name, start_keras
 from epilf.capture.loading import LightFieldLike, Reading, describe
 from epilf.errors import OtherRunError
 from epilf.geometry.flow import require_deepflow
 from epilf.geometry.warp import available_warp
 from epilf.io import lock
-from epilf.io.images import Pictures, write_image
+from epilf.io.image_writing import write_image
 from epilf.io.locations import recorded_path
 from epilf.io.outputs import Output
+from epilf.io.pictures import Pictures
 from epilf.io.run_record import Record, read_record
 from epilf.lightfield import Array, LightField, View
 from epilf.options import File, Showing, job
@@ -38,6 +40,8 @@ log = logging.getLogger(__name__)
 
 
 class Stylize(Request, Reading, Showing):
+    """Holds the options of `stylize`."""
+
     style: Pictures = Field(
         default=(), kw_only=False, description=Request.model_fields["style"].description
     )
@@ -47,9 +51,14 @@ class Stylize(Request, Reading, Showing):
         description="a folder for view_RR_CC.png and run.json; the same call resumes there",
     )
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         unsaved = dict.fromkeys(() if self.output else ("layout", "overwrite"), "without an output")
-        return {**super().idle(), **unsaved, **({"layout": "in a preview"} if self.preview else {})}
+        return {
+            **super().ineffective(),
+            **unsaved,
+            **({"layout": "in a preview"} if self.preview else {}),
+        }
 
 
 @job(Stylize)
@@ -60,7 +69,7 @@ def stylize(options: Stylize) -> LightField:
 
 
 class Stylisation:
-    """A request with its inputs read and checked. Nothing slow has happened yet."""
+    """Holds a request with its inputs read and checked. Nothing slow has happened yet."""
 
     def __init__(
         self,
@@ -78,6 +87,7 @@ class Stylisation:
             require_deepflow(request.method)
 
     def run(self, output: Path | None) -> LightField:
+        """Returns the painted light field, which it saves or resumes in any `output`."""
         if output is None:
             return self.painted()
         self.folder(output)  # first without the lock, so that a refused folder is not touched
@@ -98,13 +108,15 @@ class Stylisation:
             return self.complete(run)
 
     def painted(self) -> LightField:
+        """Returns the painted light field, and saves nothing."""
         return self._assembled(self._paint(self._job(), {}))
 
     def folder(self, path: Path) -> RunFolder:
+        """Returns the run folder at `path`, or raises if this stylisation may not write there."""
         return RunFolder(path, self.inputs.lightfield, self._files, self._request.overwrite)
 
     def difference(self, run: RunFolder) -> str | None:
-        """What the folder's run was made with, if that is not what is asked now."""
+        """Returns what the folder's run was made with, if that is not what is asked now."""
         if (earlier := run.earlier) is None:
             return None
         if difference := self.inputs.difference_from(earlier):
@@ -116,6 +128,7 @@ class Stylisation:
         return None
 
     def has_work_in(self, run: RunFolder) -> bool:
+        """Returns whether the folder still lacks any of this stylisation's results."""
         return not run.is_finished() or run.lacks_packed(self.inputs.layout)
 
     def complete(self, run: RunFolder, destination: Path | None = None) -> LightField:
@@ -139,7 +152,7 @@ class Stylisation:
         return stylised
 
     def replace(self, run: RunFolder, draft: Path) -> LightField:
-        """The folder keeps its result until the new one is whole, in `draft`."""
+        """Paints anew in `draft`, and replaces the folder's result only once that is whole."""
         run.claim_all(self.inputs.layout)
         if self.difference(self.folder(draft)):
             shutil.rmtree(draft)

@@ -1,1 +1,1 @@
-"""Procedural light fields with true disparity, and a procedural painting."""
+"""Draws procedural light fields with true disparity, and procedural paintings."""

@@ -1,4 +1,4 @@
-"""What a camera or a renderer does to a perfect view."""
+"""Simulates what a camera or a renderer does to a perfect view."""
 
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,8 @@ _RENDER_NOISES = ((0.1, 0.6), (0.6, 3), (3, 25))
 
 @dataclass(frozen=True)
 class Camera:
+    """Describes a camera's flaws. The defaults are a perfect one."""
+
     noise: float = 0  # grey levels at mid grey
     noise_growth: float = 0  # from 0, the same everywhere, to 1, in proportion to brightness
     grain: float = 1  # pixels over which the noise is alike
@@ -28,7 +30,7 @@ class Camera:
 
     @classmethod
     def drawn(cls, random: Generator) -> Camera:
-        """A renderer, whose one flaw is noise, or a real camera."""
+        """Returns a random renderer, whose one flaw is noise, or a random real camera."""
         if random.random() < 0.62:
             level = log_uniform(random, *random.choice(_RENDER_NOISES, p=(0.55, 0.37, 0.08)))
             return cls(level, random.random(), exposure=min(1, log_uniform(random, 0.3, 4)))
@@ -85,7 +87,7 @@ class Camera:
         return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
 
     def _grain(self, random: Generator, shape: tuple[int, ...]) -> Array:
-        """Mostly shared by the three colours."""
+        """Returns noise of about unit spread, most of which the three colours share."""
         size = shape[0], shape[1]
         if self.grain > 1:
             return 0.8 * noise(random, size, self.grain) + 0.6 * noise(random, size, self.grain, 3)

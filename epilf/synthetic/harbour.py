@@ -1,4 +1,4 @@
-"""The demo's scene: a lighthouse, a village and a boat, from behind a fence and a tree."""
+"""Draws the demo's scene: a lighthouse, a village and a boat, from behind a fence and a tree."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ _WHITE, _RED, _SLATE, _WOOD = (245, 240, 228), (200, 55, 45), (52, 60, 82), (150
 
 
 def harbour(side: int) -> LightField:
-    """9x9 views of `side` pixels each way, with true disparity."""
+    """Returns 9x9 views of `side` pixels each way, with true disparity."""
     random = np.random.default_rng(0)
     flats = [_Flat(random, side, nearness) for nearness in (-1.1, -0.9, 0, -0.45, 0, 0.4, 1.1)]
     for flat, draw in zip(
@@ -30,7 +30,7 @@ def harbour(side: int) -> LightField:
 
 
 class _Flat:
-    """One piece of scenery. Places are (x, y) from 0 to 100 across the centre view."""
+    """Holds one piece of scenery. Places are (x, y) from 0 to 100 across the centre view."""
 
     def __init__(self, random: np.random.Generator, side: int, nearness: float) -> None:
         self.random, self._side, self._unit = random, side, side * OVERSAMPLING / 100

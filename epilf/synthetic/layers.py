@@ -1,4 +1,4 @@
-"""Drawing curved, cut-out layers as any view sees them, with their exact disparity."""
+"""Draws curved, cut-out layers as any view sees them, with their exact disparity."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _CROSSING = 0.01  # of disparity, over which one layer fades through another
 
 @dataclass(frozen=True)
 class Layer:
-    """A surface, laid out as the centre view would see it with nothing in the way."""
+    """Holds a surface, laid out as the centre view would see it with nothing in the way."""
 
     origin: Array  # (x, y) of the canvas's first pixel, in the centre view
     rgba: Array  # linear light
@@ -34,10 +34,11 @@ class Layer:
 
     @cached_property
     def ends(self) -> tuple[float, float]:
+        """Returns the lowest and the highest disparity."""
         return float(self.disparity.min()), float(self.disparity.max())
 
     def window(self, step: Array, size: Size) -> tuple[slice, slice]:
-        """The rows and columns of the view at `step` (x, y) that this layer can cover."""
+        """Returns the rows and columns of the view at `step` (x, y) that this layer can cover."""
         shifts = np.outer(self.ends, -step)
         extent = np.array(self.disparity.shape[::-1]) / OVERSAMPLING
         left, top = np.floor(self.origin + shifts.min(axis=0)).clip(0, size[::-1])
@@ -45,7 +46,7 @@ class Layer:
         return slice(int(top), int(bottom)), slice(int(left), int(right))
 
     def seen(self, pixels: Array, step: Array) -> tuple[Array, Array]:
-        """The RGBA and the disparity at these (x, y) of the view at `step`."""
+        """Returns the RGBA and the disparity at these (x, y) of the view at `step`."""
         x, y = ((pixels[..., axis] - float(self.origin[axis])) * OVERSAMPLING for axis in (0, 1))
         right, down = (OVERSAMPLING * step).tolist()
 
@@ -72,7 +73,7 @@ class Layer:
 
 
 def draw(layers: Sequence[Layer], step: Array, size: Size, offset: Array) -> tuple[Array, Array]:
-    """The linear RGB and the disparity of the view at `step`, moved by `offset`; both are (x, y).
+    """Returns the linear RGB and the disparity of the view at `step`, moved by `offset` (x, y).
 
     Layers come from far to near, but may cross. The first must cover the whole view.
     """

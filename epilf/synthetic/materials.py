@@ -1,4 +1,4 @@
-"""Giving an outline its colour, shading, gloss and depth."""
+"""Gives an outline its colour, shading, gloss and depth."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,8 @@ _BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 @dataclass(frozen=True)
 class Material:
+    """Describes a surface's colour, patterns and gloss."""
+
     colour: Array
     contrast: float  # of its patterns, relative to its brightness
     grain: float
@@ -35,6 +37,7 @@ class Material:
 
     @classmethod
     def drawn(cls, random: Generator, plain: bool, glossy: bool) -> Material:
+        """Returns a random material, which is almost without texture if it is `plain`."""
         if plain:
             contrast, grain = log_uniform(random, 0.001, 0.03), log_uniform(random, 0.001, 0.02)
         else:
@@ -44,12 +47,15 @@ class Material:
 
 @dataclass(frozen=True)
 class Light:
+    """Describes how a scene is lit, and how much its pixels blur it."""
+
     direction: Array
     ambient: float
     pixel_blur: float  # the spread of a pixel's footprint, in canvas pixels
 
     @classmethod
     def drawn(cls, random: Generator) -> Light:
+        """Returns a random light from the camera's side."""
         direction = np.append(random.normal(0, 0.8, 2), 1).astype(np.float32)
         blur = OVERSAMPLING * random.uniform(0.28, 0.5)
         return cls(direction / np.linalg.norm(direction), random.uniform(0.08, 0.7), blur)
@@ -64,7 +70,10 @@ def dress(
     material: Material,
     light: Light,
 ) -> Layer:
-    """`mask`, `height` and `disparity` cover one canvas, whose first pixel lies at `origin`."""
+    """Returns a layer of that outline and relief, in a material and under a light.
+
+    `mask`, `height` and `disparity` cover one canvas, whose first pixel lies at `origin`.
+    """
     size = mask.shape[0], mask.shape[1]
     if random.random() < 0.5:
         cell = log_uniform(random, 3, 12)
@@ -109,7 +118,7 @@ def dress(
 
 
 def cast_shadows(random: Generator, layers: list[Layer]) -> None:
-    """Each layer shades those behind it. They come from far to near, the wall first."""
+    """Darkens the layers where others shade them. They come from far to near, the wall first."""
     wall, penumbra = layers[0], log_uniform(random, 0.7, 14)
     darkness, offset = random.uniform(0.2, 0.85), random.normal(0, penumbra + 3, 2)
     height, width = (side // OVERSAMPLING for side in wall.disparity.shape)
@@ -125,7 +134,7 @@ def cast_shadows(random: Generator, layers: list[Layer]) -> None:
 
 
 def _flank(random: Generator, mask: Array, gain: Array) -> Array:
-    """About `gain`, along parts of the outline: a side in other light, whose edge is no outline."""
+    """Returns about `gain` along parts of the outline: a side in other light, at the same depth."""
     size = mask.shape[0], mask.shape[1]
     width, unevenness = (noise(random, size, log_uniform(random, 20, 120))[..., 0] for _ in "ab")
     width = log_uniform(random, 2, 12) * (width + random.uniform(0, 1))
@@ -134,7 +143,7 @@ def _flank(random: Generator, mask: Array, gain: Array) -> Array:
 
 
 def _limb(random: Generator, mask: Array) -> Array:
-    """Where a solid turns out of sight it darkens, or catches the light, within a pixel or two."""
+    """Returns the gain of limb darkening, where a solid turns out of sight."""
     size = mask.shape[0], mask.shape[1]
     inside = distance_inside(mask)
     strength = (

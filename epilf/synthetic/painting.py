@@ -1,4 +1,4 @@
-"""A procedural painting, to use as a style."""
+"""Draws procedural paintings, to use as styles."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""Writing procedural scenes to disk."""
+"""Writes procedural scenes to disk."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +13,8 @@ from epilf.synthetic.traits import Kind
 
 
 class Synthesis(Writing):
+    """Holds the options of `synth`."""
+
     output: File = Field(kw_only=False, description="a folder for the scenes")
     scenes: int = Field(default=1, ge=1, description="how many")
     size: int = Field(default=256, description="pixels a side of each view")

@@ -1,4 +1,4 @@
-"""Procedural light fields: objects in a room, with exact disparity for every view."""
+"""Draws procedural light fields of objects in a room, with exact disparity for every view."""
 
 import dataclasses
 import math
@@ -34,7 +34,7 @@ def varied_scene(
     views: Iterable[View] | None = None,
     kind: str | None = None,
 ) -> LightField:
-    """A scene to train on: its traits, and its range unless that is given, are drawn too."""
+    """Returns a scene to train on, with random traits and, unless it is given, a random range."""
     random = np.random.default_rng(seed)
     span = random.uniform(0.1, 2) if random.random() < 0.25 else random.uniform(1.5, 6.4)
     middle = random.triangular(-1, 0, 1) * (_USUAL_LIMIT - span / 2)
@@ -46,7 +46,7 @@ def varied_scene(
 def training_scene(
     seed: tuple[int, ...], grid: Grid, size: Size, views: Iterable[View], kind: str | None = None
 ) -> LightField:
-    """A `varied_scene` with the centre's disparity alone."""
+    """Returns a `varied_scene` with the centre's disparity alone."""
     return _with_centre_map(varied_scene(seed, grid, size, None, views, kind))
 
 
@@ -79,7 +79,10 @@ def scene(
     traits: Traits | None = None,
     views: Iterable[View] | None = None,
 ) -> LightField:
-    """The wall is at the low end of the range and one object at the high. Draws `views`, or all."""
+    """Returns a procedural light field, with true disparity for `views` or for all.
+
+    The wall is at the low end of `disparity_range`, and one object at the high.
+    """
     low, high = disparity_range
     if not (_SIDES[0] <= min(size) <= max(size) <= _SIDES[1] and max(grid) <= _MAX_GRID):
         raise SettingError(
@@ -101,6 +104,7 @@ def photographed(
     camera: Camera,
     views: Iterable[View] | None = None,
 ) -> LightField:
+    """Returns the light field that a grid of such cameras takes of these layers."""
     images, present, disparity = np.zeros((*grid, *size, 3), np.uint8), np.zeros(grid, bool), {}
     for row, col in views or np.ndindex(grid):
         random = np.random.default_rng((seed, row, col))
@@ -147,7 +151,7 @@ class _Stage:
         )
 
     def _canvas(self, start: Array, end: Array) -> tuple[Array, Size]:
-        """The origin and size of a canvas for this box, cut down to what any view can see."""
+        """Returns the origin and size of a canvas for this box, cut to what any view can see."""
         start, end = np.maximum(start, -self._margin), np.minimum(end, self._frame + self._margin)
         width, height = np.ceil((end - start).clip(_PADDING) * OVERSAMPLING).astype(int).tolist()
         # Off the pixel grid, or the centre view alone would escape being resampled.
@@ -194,7 +198,7 @@ class _Stage:
             yield dress(random, origin, mask, height, disparity, material, self._light)
 
     def _depth(self, form: Array, rise: float) -> Array:
-        """`form` scaled to run from 0 to `rise`, or less if it would then be too steep."""
+        """Returns `form` scaled to run from 0 to `rise`, or less if it would then be too steep."""
         steepest = np.hypot(*np.gradient(form)).max()
         scale = min(rise / (np.ptp(form) + 1e-9), self._max_slope / (steepest + 1e-9))
         return ((form - form.min()) * scale).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Procedural outlines and their relief, drawn on a canvas."""
+"""Draws procedural outlines and their relief on a canvas."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ _SUBPIXEL_BITS = 4
 
 
 class Place(NamedTuple):
-    """Where a shape stands on its canvas, in that canvas's pixels."""
+    """Says where a shape stands on its canvas, in that canvas's pixels."""
 
     canvas: Size
     centre: Array  # (x, y)
@@ -27,7 +27,7 @@ Outline = Callable[[Generator, Place], Array]  # gives a uint8 mask
 
 
 def solid(random: Generator, place: Place) -> Array:
-    """A blob or a polygon, as a uint8 mask, perhaps with holes or a ragged rim."""
+    """Returns the uint8 mask of a blob or a polygon, perhaps with holes or a ragged rim."""
     if random.random() < 0.6:
         angles = np.linspace(0, math.tau, 200, endpoint=False)
         waves = np.arange(2, 24)[:, None]
@@ -68,7 +68,7 @@ def thin(random: Generator, place: Place) -> Array:
 
 
 def filled(polygons: Iterable[Array], place: Place, angle: float) -> Array:
-    """The uint8 mask of polygons whose (x, y) are in radii from the centre."""
+    """Returns the uint8 mask of polygons whose (x, y) are in radii from the centre."""
     mask = np.zeros(place.canvas, np.uint8)
     for polygon in polygons:  # drawn together, their overlaps would cancel
         cv2.fillPoly(mask, [_placed(polygon, place, angle)], 255, *_DRAWING)
@@ -76,18 +76,18 @@ def filled(polygons: Iterable[Array], place: Place, angle: float) -> Array:
 
 
 def stroked(strokes: Iterable[Array], place: Place, angle: float, width: int) -> Array:
-    """The same for lines of `width` pixels."""
+    """Returns the uint8 mask of lines, `width` pixels wide, whose (x, y) are in radii."""
     mask, lines = np.zeros(place.canvas, np.uint8), [_placed(s, place, angle) for s in strokes]
     return cv2.polylines(mask, lines, False, 255, width, *_DRAWING)
 
 
 def distance_inside(mask: Array, window: int = 3) -> Array:
-    """How far each pixel is inside the outline. A `window` of 5 is more exact."""
+    """Returns how far each pixel is inside the outline. A `window` of 5 is more exact."""
     return cv2.distanceTransform((mask > 127).astype(np.uint8), cv2.DIST_L2, window)
 
 
 def relief(random: Generator, mask: Array) -> Array:
-    """Height towards the camera, in canvas pixels: flat, faceted, or rounded with folds."""
+    """Returns height towards the camera in canvas pixels: flat, faceted, or rounded with folds."""
     size, kind = (mask.shape[0], mask.shape[1]), random.random()
     if kind < 0.25:
         return np.zeros(size, np.float32)

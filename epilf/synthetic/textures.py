@@ -1,4 +1,4 @@
-"""Procedural surface colours. Lengths are in the pixels of the canvas that is asked for."""
+"""Draws procedural surface colours. Lengths are in the pixels of the canvas."""
 
 import math
 import string
@@ -15,18 +15,19 @@ Pattern = Callable[[Generator, Size], Array]  # `(height, width)`, of about unit
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
+    """Returns a number from `low` to `high` whose logarithm is uniformly random."""
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
 def noise(random: Generator, size: Size, cell: float, channels: int = 1) -> Array:
-    """Smooth noise of about unit spread, `(height, width, channels)`, in blobs `cell` px wide."""
+    """Returns smooth noise of unit spread, `(height, width, channels)`, in blobs `cell` wide."""
     coarse = (int(size[0] / cell) + 2, int(size[1] / cell) + 2, channels)
     values = random.standard_normal(coarse, np.float32)
     return np.atleast_3d(cv2.resize(values, size[::-1], interpolation=cv2.INTER_CUBIC))
 
 
 def fractal(random: Generator, size: Size, finest: float, octaves: int, growth: float) -> Array:
-    """`(height, width)` of about unit spread. Each octave is `growth` times the finer one."""
+    """Returns `(height, width)` noise of unit spread. Each octave is `growth` times the finer."""
     weights = growth ** np.arange(octaves, dtype=np.float32)
     weights /= np.linalg.norm(weights)
     total = np.zeros(size, np.float32)
@@ -36,20 +37,21 @@ def fractal(random: Generator, size: Size, finest: float, octaves: int, growth: 
 
 
 def ramp(random: Generator, size: Size, angle: float | None = None) -> Array:
-    """The distance of each pixel from the middle, along a direction."""
+    """Returns the distance of each pixel from the middle, along a direction."""
     angle = random.uniform(0, math.tau) if angle is None else angle
     y, x = (np.arange(side, dtype=np.float32) - side / 2 for side in size)
     return x * math.cos(angle) + y[:, None] * math.sin(angle)
 
 
 def man_made_angle(random: Generator) -> float:
-    """Often near an axis or a diagonal, along which an edge shows no parallax."""
+    """Returns an angle that is often near an axis or a diagonal, where an edge has no parallax."""
     if random.random() < 0.5:
         return random.uniform(0, math.tau)
     return random.choice((0, 0, 1, 2, 2, 3)) * math.pi / 4 + random.normal(0, 0.04)
 
 
 def colour(random: Generator) -> Array:
+    """Returns a random RGB colour, in about 0 to 1."""
     saturation = random.choice((0.05, 0.2, 0.5))
     tint = 1 + saturation * random.uniform(-1, 1, 3)
     return (random.uniform(0.15, 0.9) * tint).astype(np.float32)
@@ -63,7 +65,7 @@ def texture(
     grain: float,
     patterns: Sequence[Pattern],
 ) -> Array:
-    """RGB in about 0 to 1: one or two of the patterns on a base colour, under a fine grain."""
+    """Returns RGB in about 0 to 1: one or two patterns on a base colour, under a fine grain."""
     relative = np.zeros((*size, 3), np.float32)
     for index in random.integers(len(patterns), size=random.integers(1, 3)):
         tint = contrast * (1 + random.choice((0.1, 0.7)) * random.standard_normal(3, np.float32))
@@ -101,7 +103,7 @@ def _tiles(random: Generator, size: Size) -> Array:
 
 
 def _fibres(random: Generator, size: Size) -> Array:
-    """Wood, hair and brushed metal: noise drawn out along one direction."""
+    """Draws wood, hair or brushed metal: noise drawn out along one direction."""
     field = fractal(random, (256, 256), log_uniform(random, 1.5, 5), 3, 1.2)
     transform = cv2.getRotationMatrix2D((0, 0), math.degrees(man_made_angle(random)), 1)
     transform[0] /= log_uniform(random, 4, 40)
@@ -140,7 +142,7 @@ def _wood(random: Generator, size: Size) -> Array:
 
 
 def _cloth(random: Generator, size: Size) -> Array:
-    """A weave so fine and so regular that it matches at several disparities."""
+    """Draws a weave so fine and so regular that it matches at several disparities."""
     angle, period = man_made_angle(random), log_uniform(random, 3.5, 14)
     sag = noise(random, size, 70, 2) * random.uniform(0, 3)
     warp, weft = (
@@ -153,7 +155,7 @@ def _cloth(random: Generator, size: Size) -> Array:
 
 
 def _speckle(random: Generator, size: Size) -> Array:
-    """Gravel, foliage from afar, or a test chart: strong, and as fine as the pixels."""
+    """Draws gravel, foliage from afar, or a test chart: strong, and as fine as the pixels."""
     return 1.5 * fractal(random, size, log_uniform(random, 1.2, 4), 2, 1)
 
 

@@ -1,4 +1,4 @@
-"""Outlines of everyday things: combs, slats, wire, plants and furniture. Each is an `Outline`."""
+"""Draws the outlines of combs, slats, wire, plants and furniture. Each function is an `Outline`."""
 
 import math
 
@@ -12,7 +12,7 @@ from epilf.synthetic.textures import log_uniform, man_made_angle
 
 
 def comb(random: Generator, place: Place) -> Array:
-    """Teeth on a spine. Both the teeth and the gaps between them may taper to nothing."""
+    """Returns the mask of teeth on a spine. Teeth and gaps may both taper to nothing."""
     pitch, root = log_uniform(random, 8, 90) / place.radius, random.uniform(-0.6, 0)
     tip, fill = random.uniform(root + 0.3, 0.7), random.choice((1, 1, random.uniform(0.3, 0.9)))
     bluntness = random.choice((0, 0, random.uniform(0.2, 0.9)))
@@ -25,7 +25,7 @@ def comb(random: Generator, place: Place) -> Array:
 
 
 def slats(random: Generator, place: Place) -> Array:
-    """A fence, a blind or a crate, which is more solid than open."""
+    """Returns the mask of a fence, a blind or a crate, which is more solid than open."""
     width, gap = log_uniform(random, 3, 40), log_uniform(random, 3, 26)
     starts = np.arange(-0.7, 0.7, (width + gap) / place.radius)
     bars = [_box(at, -0.7, at + width / place.radius, 0.7) for at in starts]
@@ -34,11 +34,12 @@ def slats(random: Generator, place: Place) -> Array:
 
 
 def slit(random: Generator, place: Place) -> Array:
+    """Returns the mask of a solid with thin cuts through it."""
     return cv2.subtract(solid(random, place), thin(random, place))
 
 
 def wire(random: Generator, place: Place) -> Array:
-    """Cables that sag, or the spokes of a wheel."""
+    """Returns the mask of cables that sag, or of the spokes of a wheel."""
     count, along = int(random.integers(2, 20)), np.linspace(-0.7, 0.7, 24)
     if random.random() < 0.5:
         bends = random.normal(0, (0.4, 0.3, 0.3), (count, 3))
@@ -50,6 +51,7 @@ def wire(random: Generator, place: Place) -> Array:
 
 
 def grass(random: Generator, place: Place) -> Array:
+    """Returns the mask of a tuft of curved blades."""
     along, blades = np.linspace(0, 1, 8), []
     breadth, disorder = log_uniform(random, 1.2, 8) / place.radius, random.uniform(0.05, 0.5)
     for _ in range(int(min(90, 3 + random.uniform(0.05, 0.5) / breadth))):
@@ -61,7 +63,7 @@ def grass(random: Generator, place: Place) -> Array:
 
 
 def foliage(random: Generator, place: Place) -> Array:
-    """Pointed leaves along a few stems."""
+    """Returns the mask of pointed leaves along a few stems."""
     length, along = log_uniform(random, 5, 50) / place.radius, np.linspace(0, 1, 9)
     edge = along + 1j * random.uniform(0.1, 0.4) * np.sin(math.pi * along)
     leaf = length * np.concatenate([edge, edge.conj()[::-1]])
@@ -76,7 +78,7 @@ def foliage(random: Generator, place: Place) -> Array:
 
 
 def furniture(random: Generator, place: Place) -> Array:
-    """Boards on uprights, as a table, a chair or shelves are, perhaps with books on them."""
+    """Returns the mask of boards on uprights, as a table or shelves are, perhaps with books."""
     half, top = random.uniform(0.3, 0.7), random.uniform(-0.7, 0)
     post, board = (log_uniform(random, 2.5, 18) / place.radius for _ in "ab")
     parts = [_box(x, top, x + post, 0.7) for x in np.linspace(-half, half, random.integers(2, 6))]
@@ -90,7 +92,7 @@ def furniture(random: Generator, place: Place) -> Array:
 
 
 def panel(random: Generator, place: Place) -> Array:
-    """A picture, a door or a box."""
+    """Returns the mask of a picture, a door or a box."""
     x, y = random.uniform(0.2, 0.7, 2)
     corners = _box(-x, -y, x, y) + random.normal(0, 0.02, (4, 2))
     return filled([corners], place, random.normal(0, 0.05))

@@ -1,4 +1,4 @@
-"""What a procedural scene holds, and the kinds of scene that training draws."""
+"""Describes what a procedural scene holds, and the kinds of scene that training draws."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ KINDS = {"statues": 0.42, "rooms": 0.2, "gaps": 0.17, "plants": 0.1, "wire": 0.0
 
 @dataclass(frozen=True)
 class Traits:
-    """The defaults make an easy scene: solid, textured, matte and noiseless."""
+    """Says what a scene holds. The defaults make an easy one: solid, textured, matte and clean."""
 
     objects: int = 6
     radii: Range = (0.15, 0.35)  # shares of the shorter side
@@ -43,7 +43,7 @@ class Traits:
 
     @classmethod
     def drawn(cls, random: Generator, kind: str | None = None) -> Traits:
-        """Of one of `KINDS`, by default a random one."""
+        """Returns random traits of one of `KINDS`, by default a random one."""
         kind = kind or str(random.choice(list(KINDS), p=list(KINDS.values())))
         if kind == "unlit":
             return cls(int(random.integers(1, 6)), (0.15, 0.7), 0.1, 0.6, unlit=0.6, least_grain=0)

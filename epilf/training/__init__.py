@@ -1,1 +1,1 @@
-"""Procedural scenes, training batches, and the fit loop."""
+"""Trains the disparity networks."""

@@ -1,4 +1,4 @@
-"""Cutting a patch out of a scene, changed in ways that keep its label true."""
+"""Cuts a patch out of a scene, changed in ways that keep its label true."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,8 @@ _SCALES, _SCALE_ODDS = (1, 2, 3), np.array((8, 6, 3)) / 17
 
 @dataclass(frozen=True)
 class Augmentation:
+    """Describes how a patch is changed: in tone, scale, turn and centre view."""
+
     grey_weights: tuple[float, ...] = LUMA
     gamma: float = 1
     scale: int = 1  # every Nth pixel
@@ -27,7 +29,10 @@ class Augmentation:
 
     @classmethod
     def drawn(cls, random: Generator, rescale: bool, spare: View = (0, 0)) -> Augmentation:
-        """`spare` is how many views the grid has on each side beyond those needed."""
+        """Returns a random augmentation.
+
+        `spare` is how many views the grid has on each side beyond those needed.
+        """
         weights = random.uniform(0.01, 1, 3)
         transpose, flip_rows, flip_cols = (random.random(3) < 0.5).tolist()
         down, right = (int(random.integers(-room, room + 1)) for room in spare)
@@ -36,7 +41,7 @@ class Augmentation:
         return cls(grey, gamma, scale, transpose, flip_rows, flip_cols, (down, right))
 
     def source_step(self, step: View) -> View:
-        """The scene's own step, for one in the patch. Views turn as the pixels do."""
+        """Returns the scene's own step for one in the patch. Views turn as the pixels do."""
         down, right = (
             -step[0] if self.flip_rows else step[0],
             -step[1] if self.flip_cols else step[1],
@@ -44,13 +49,14 @@ class Augmentation:
         return (right, down) if self.transpose else (down, right)
 
     def turned(self, image: Array) -> Array:
+        """Returns an image, `(height, width, ...)`, transposed and flipped."""
         image = image.swapaxes(0, 1) if self.transpose else image
         return image[:: -1 if self.flip_rows else 1, :: -1 if self.flip_cols else 1]
 
 
 @dataclass(frozen=True)
 class Patch:
-    """A square of a scene. It may reach beyond the frame."""
+    """Holds a square of a scene. It may reach beyond the frame."""
 
     scene: LightField
     corner: tuple[int, int]  # (y, x) in the scene
@@ -59,11 +65,12 @@ class Patch:
 
     @property
     def centre(self) -> View:
+        """Returns the scene's view that serves as the patch's centre."""
         row, col = self.scene.reference
         return row + self.change.shift[0], col + self.change.shift[1]
 
     def label(self) -> Array:
-        """The centre's disparity, with HOLE where it is unknown or must not be learnt."""
+        """Returns the centre's disparity, with HOLE where it is unknown or must not be learnt."""
         truth = self.scene.disparity.get(self.centre)
         if truth is None:
             reference = self.scene.reference
@@ -74,12 +81,13 @@ class Patch:
         return self.change.turned(np.pad(label, padding, constant_values=HOLE))
 
     def colour(self) -> Array:
+        """Returns the centre view, `(side, side, 3)` in 0 to 255."""
         window, padding = self._window(0)
         inside = self.scene.views[self.centre][*window]
         return self.change.turned(np.pad(self._toned(to_float(inside)), (*padding, (0, 0)), "edge"))
 
     def greys(self, steps: Array, margin: int = 0, outside: float | None = None) -> Array:
-        """`(len(steps), side + 2 margin, side + 2 margin)` in 0 to 255.
+        """Returns grey views in 0 to 255, `(len(steps), side + 2 margin, side + 2 margin)`.
 
         Beyond the frame it is `outside`, or else the edge repeats.
         """
@@ -100,7 +108,7 @@ class Patch:
         return 255 * np.power(image / 255, np.float32(self.change.gamma))
 
     def _window(self, margin: int) -> tuple[list[slice], list[tuple[int, int]]]:
-        """What lies within the frame, and how much is lacking on each side."""
+        """Returns what lies within the frame, and how much is lacking on each side."""
         scale, side, window, padding = self.change.scale, self.side + 2 * margin, [], []
         for corner, length in zip(self.corner, self.scene.size, strict=True):
             places = corner + scale * np.arange(-margin, side - margin)

@@ -1,4 +1,4 @@
-"""The batches of a training run, which depend on the seed and the step alone.
+"""Draws the batches of a training run, which depend on the seed and the step alone.
 
 A resumed run therefore sees what an unbroken one would.
 """
@@ -25,7 +25,7 @@ _ECHO_GAP = 3  # new batches between two showings of one. More take more of the 
 
 
 class Source(NamedTuple):
-    """One part of each batch: `size` examples that `task` cuts from `scenes`."""
+    """Describes one part of each batch: `size` examples that `task` cuts from `scenes`."""
 
     task: Task
     scenes: Dataset

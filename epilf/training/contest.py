@@ -1,10 +1,10 @@
-"""The experiment of Hassan et al.: all five EPINETs, trained alike, and what each then scores."""
+"""Repeats the experiment of Hassan et al.: trains all five EPINETs alike, and scores them."""
 
 from pathlib import Path
 
 from pydantic import Field
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.disparity.profiling import Profiling, costs
 from epilf.io import atomic
 from epilf.io.outputs import Output
@@ -24,6 +24,8 @@ TABLE_NAME, FIGURE_NAME = "table.csv", "validation.png"
 
 
 class Contest(Size, RecipeOptions, Hardware, Writing, Showing):
+    """Holds the options of `contest`."""
+
     output: File = Field(
         default="contest", kw_only=False, description="a new folder, or one to resume in"
     )

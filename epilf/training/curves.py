@@ -1,4 +1,4 @@
-"""Figure 3 of Hassan et al."""
+"""Draws validation errors against steps, as Figure 3 of Hassan et al. does."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ _PANELS = {"mse_x100": "MSE x100", "badpix_0.07": "BadPix 0.07 (%)"}
 
 
 def write_curves(path: Path, histories: Mapping[str, Sequence[Mapping[str, float]]]) -> None:
-    """Each network's validation errors against its steps."""
+    """Writes a figure of each network's validation errors against its steps."""
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for axes, (score, label) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
         for name, rows in histories.items():

@@ -1,4 +1,4 @@
-"""Opening what `--data` names: the generator, a copy of the benchmark, or any folder of scenes."""
+"""Opens what `--data` names: the generator, a copy of the benchmark, or any folder of scenes."""
 
 import dataclasses
 import logging
@@ -14,9 +14,10 @@ from epilf.errors import InputError, SettingError
 from epilf.geometry.visibility import HOLE
 from epilf.io.benchmark import find_scenes
 from epilf.io.digest import digest
-from epilf.io.images import PathLike, read_stored
+from epilf.io.images import read_stored
 from epilf.lightfield import LightField, centre_of
 from epilf.metrics.benchmark import scored
+from epilf.options import PathLike
 from epilf.training.datasets import (
     Dataset,
     StoredScenes,
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 
 
 class Data(NamedTuple):
+    """Holds the scenes to train on and to validate on, and a hash that tells them from others."""
+
     training: Dataset
     validation: Validation
     digest: str

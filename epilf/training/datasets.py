@@ -1,4 +1,4 @@
-"""Training draws its scenes from the generator, or from scenes that were loaded."""
+"""Provides the scenes that training draws: from the generator, or from files."""
 
 import functools
 import threading
@@ -29,14 +29,14 @@ Maker = Callable[..., LightField]  # from a seed to a scene
 
 
 class Dataset(Protocol):
-    """A source of scenes with true disparity."""
+    """Stands for a source of scenes with true disparity."""
 
     def draw(self, random: Generator, batch: int) -> LightField:
         """Returns a scene for the batch of that number."""
 
 
 class SyntheticScenes:
-    """An endless stream of scenes. Each serves for a while, so that drawing them costs little.
+    """Draws an endless stream of scenes. Each serves for a while, so that this costs little.
 
     `workers` are processes that draw scenes ahead of need. The stream is the same with any number.
     """
@@ -120,7 +120,7 @@ def wide_baseline_maker(side: int) -> Maker:
 
 
 class StoredScenes:
-    """A fixed set of scenes, each drawn with its own odds."""
+    """Holds a fixed set of scenes, each drawn with its own odds."""
 
     def __init__(self, scenes: Sequence[LightField], odds: Sequence[float]) -> None:
         self._scenes, self._chances = scenes, np.divide(odds, sum(odds))

@@ -1,4 +1,4 @@
-"""What EPINET and its variants are shown in training, and their loss."""
+"""Defines what EPINET and its variants are shown in training, and their loss."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ _GRADIENT_GAPS = (1, 4)  # pixels
 
 @dataclass(frozen=True)
 class EpinetTask:
+    """Trains an EPINET on stacks of `views` views, cut to `crop` pixels a side."""
+
     views: int
     crop: int
     as_in_paper: bool
@@ -36,7 +38,7 @@ class EpinetTask:
     polishing: bool = False
 
     def example(self, random: Generator, draw: Callable[[], LightField]) -> dict[str, Array]:
-        """The four `stacks`, `(4, crop, crop, views)`, and the `label` of their middle."""
+        """Returns the four `stacks`, `(4, crop, crop, views)`, and the `label` of their middle."""
         for _ in range(_TRIES):
             patch = self._patch(random, draw())
             if patch is None:
@@ -52,7 +54,7 @@ class EpinetTask:
         raise InputError(f"the scenes have no patch of {self.crop} pixels with texture and a label")
 
     def run(self, network: keras.Model, batch: Tensor, training: bool) -> tuple[Tensor, Tensor]:
-        """The disparity and the loss."""
+        """Returns the network's disparity for a batch, and its loss."""
         # The few crops of a fast batch have statistics too noisy to normalise by.
         stacks = ops.unstack(batch["stacks"], axis=1)
         disparity = network(list(stacks), training=training and self.as_in_paper)[..., 0]
@@ -93,7 +95,7 @@ class EpinetTask:
 
 
 def _gradient_matching(error: Tensor, known: Tensor) -> Tensor:
-    """The gradient matching loss: how much the error changes between nearby pixels."""
+    """Returns the gradient matching loss: how much the error changes between nearby pixels."""
     total = 0
     for gap in _GRADIENT_GAPS:
         for one, other in (np.s_[:, gap:], np.s_[:, :-gap]), (np.s_[..., gap:], np.s_[..., :-gap]):
@@ -103,7 +105,7 @@ def _gradient_matching(error: Tensor, known: Tensor) -> Tensor:
 
 
 def _chance(patch: Patch, label: Array) -> float:
-    """Of being shown: it is low where fine detail drowns in noise, and so matches badly."""
+    """Returns a patch's chance of being shown, which is low where its detail drowns in noise."""
     centre, beside = (
         grey - cv2.blur(grey, (5, 5)) for grey in patch.greys(np.array([(0, 0), (0, 1)]))
     )

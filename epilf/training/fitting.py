@@ -1,4 +1,4 @@
-"""A training run, from its options to its checkpoints."""
+"""Runs one training, from its options to its checkpoints."""
 
 import dataclasses
 import logging
@@ -43,6 +43,7 @@ log = logging.getLogger(__name__)
 
 
 def fit(options: Training) -> list[Row]:
+    """Trains or resumes the run that the options describe, and returns its history."""
     folder, init, data = Path(options.output), options.init, options.data
     model = options.model or options.register_block() or DEFAULT
     options.require_block_used([model])

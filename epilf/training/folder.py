@@ -1,4 +1,4 @@
-"""A training run's folder: its best and latest checkpoints, its history and its logs."""
+"""Guards a training run's folder: its best and latest checkpoints, its history and its logs."""
 
 import contextlib
 import json
@@ -19,7 +19,7 @@ _UNLESS_STORED = {"freeze_sweep": False, "pairs": False}  # what runs had before
 def resumable(
     folder: Path, binding: Mapping[str, object], inputs: Iterable[object], overwrite: bool
 ) -> Checkpoint | None:
-    """The run to go on from. Raises if the folder holds another, or files that are not its own."""
+    """Returns the run to go on from, if any. Raises if the folder holds another, or other files."""
     latest = earlier_run(folder, overwrite)
     for name, before in (_UNLESS_STORED | latest.notes["binding"]).items() if latest else ():
         if binding.get(name, before) != before:
@@ -40,6 +40,7 @@ def resumable(
 
 
 def earlier_run(folder: Path, overwrite: bool) -> Checkpoint | None:
+    """Returns the latest checkpoint of the run in a folder, or None if it holds no run."""
     with contextlib.suppress(*[InputError] * overwrite):
         if (folder / LATEST_NAME).exists():
             latest = read_checkpoint(folder / LATEST_NAME)
@@ -48,7 +49,10 @@ def earlier_run(folder: Path, overwrite: bool) -> Checkpoint | None:
 
 
 def _unchanged(folder: Path, latest: Checkpoint) -> list[str]:
-    """A checkpoint holds its own hash and its run's settings, and the latest holds the history."""
+    """Returns the names of the run's files that are still as it wrote them.
+
+    A checkpoint holds its own hash and its run's settings, and the latest holds the history.
+    """
     names = [LATEST_NAME]
     with contextlib.suppress(InputError):
         if read_checkpoint(folder / BEST_NAME).notes.get("binding") == latest.notes["binding"]:

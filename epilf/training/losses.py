@@ -1,4 +1,4 @@
-"""Parts of the losses that the networks share."""
+"""Computes the parts of the losses that the networks share."""
 
 from keras import ops
 
@@ -6,6 +6,7 @@ from epilf.backend.framework import Tensor
 
 
 def masked_mean(values: Tensor, mask: Tensor, axes: tuple[int, ...] | None = None) -> Tensor:
+    """Returns the mean of the values where `mask` is true, over `axes` or over all."""
     weights = ops.cast(mask, "float32")
     return ops.sum(values * weights, axes) / (ops.sum(weights, axes) + 1e-6)
 

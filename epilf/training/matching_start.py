@@ -1,4 +1,4 @@
-"""Starting each of an EPINET's streams as a comparison of views at trial disparities.
+"""Starts each of an EPINET's streams as a comparison of views at trial disparities.
 
 A 2x2 conv moves a channel by half a pixel at most, so a comparison needs all six of a stream's
 to work together, which gradient descent is slow to find.
@@ -47,7 +47,7 @@ def start_as_matcher(network: keras.Model) -> None:
 
 
 def _comparisons(count: int, radius: int, phase: float) -> tuple[Array, Array]:
-    """The view and the shift of each channel. Each pair of them matches at one disparity."""
+    """Returns the view and the shift of each channel. Each pair matches at one disparity."""
     evenly = 2 * (np.arange(count) + phase) / count - 1
     disparities = _WIDEST_TRIAL * evenly * (0.6 + 0.4 * evenly**2)
     sides = (-1) ** np.arange(count)

@@ -1,4 +1,4 @@
-"""The fast recipe's optimiser: Muon (Jordan et al., 2024) for conv kernels, Adam for the rest.
+"""Implements Muon (Jordan et al., 2024) for conv kernels, with Adam for the other weights.
 
 Keras's own Muon leaves every conv kernel to Adam, since they have four axes.
 """
@@ -8,7 +8,7 @@ import math
 import keras
 from keras import ops
 
-from epilf.backend.framework import Tensor
+from epilf.backend.framework import Tensor, aliases
 
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
@@ -21,8 +21,12 @@ def _is_matrix(variable: keras.Variable) -> bool:
 
 
 class ConvMuon(keras.optimizers.Optimizer):
+    """Updates kernels by Muon's orthogonalised momentum, and all other variables by Adam."""
+
     def build(self, variables: list[keras.Variable]) -> None:
+        """Makes each variable's momentum and, for Adam, its mean square."""
         super().build(variables)
+        self._indices = {id(each): i for i, v in enumerate(variables) for each in aliases(v)}
         self._means = [self.add_variable_from_reference(v, "mean") for v in variables]
         self._squares = [
             None if _is_matrix(v) else self.add_variable_from_reference(v, "square")
@@ -32,7 +36,8 @@ class ConvMuon(keras.optimizers.Optimizer):
     def update_step(
         self, gradient: Tensor, variable: keras.Variable, learning_rate: Tensor
     ) -> None:
-        index = self._get_variable_index(variable)
+        """Moves one variable by one step, for its gradient."""
+        index = self._indices[id(variable)]
         mean, square = self._means[index], self._squares[index]
         self.assign_add(mean, (1 - _MOMENTUM) * (gradient - mean))
         if square is None:

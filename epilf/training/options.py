@@ -1,11 +1,11 @@
-"""The options of a training run."""
+"""Defines the options of a training run."""
 
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import Field
 
-from epilf.backend.devices import Precision
+from epilf.backend.precision import Precision
 from epilf.disparity.options import DEFAULT, ModelGrid, OwnBlock
 from epilf.options import File, Options, Showing, Writing
 
@@ -17,7 +17,7 @@ _MOST = 2**32 - 1
 
 
 class RecipeOptions(Options):
-    """Those that are not given come from the recipe."""
+    """Holds the options of a training schedule. Those that are not given come from the recipe."""
 
     recipe: Literal["fast", "long", "paper"] = Field(
         default="fast", description="fast suits a CPU and long a GPU; paper is an EPINET's"
@@ -37,6 +37,8 @@ class RecipeOptions(Options):
 
 
 class Hardware(Options):
+    """Holds the options for how training uses the machine."""
+
     precision: Precision = Field(
         default="auto", description="of the features; auto is the quicker, in the fast recipe"
     )
@@ -49,6 +51,8 @@ class Hardware(Options):
 
 
 class Size(Options):
+    """Holds the options for a network's views and width."""
+
     views: ModelGrid | None = Field(
         default=None, description="3x3, 5x5, 7x7 or 9x9 (default 9x9); 1x2 for stereo pairs"
     )
@@ -58,6 +62,8 @@ class Size(Options):
 
 
 class Training(Size, RecipeOptions, Hardware, OwnBlock, Writing, Showing):
+    """Holds the options of `train`."""
+
     model: str | None = Field(
         default=None,
         kw_only=False,
@@ -75,7 +81,8 @@ class Training(Size, RecipeOptions, Hardware, OwnBlock, Writing, Showing):
         description="keep the default model's first pass as --init has it (default: yes)",
     )
 
-    def idle(self) -> Mapping[str, str]:
+    def ineffective(self) -> Mapping[str, str]:
+        """Returns the options that the others leave without effect, each with the reason."""
         is_default = self.model == DEFAULT or not (self.model or self.block)
         if not is_default:
             return {"freeze_sweep": "for an EPINET"}

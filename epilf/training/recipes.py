@@ -1,4 +1,4 @@
-"""The settings of a training run, and what each recipe makes of them."""
+"""Turns a recipe and the user's options into the settings of a training run."""
 
 import dataclasses
 import math
@@ -37,6 +37,8 @@ _MAX_PIXELS_A_BATCH = 2**26
 
 @dataclass(frozen=True)
 class Recipe:
+    """Holds the full settings of a training run."""
+
     recipe: str
     steps: int
     batch_size: int
@@ -52,6 +54,7 @@ class Recipe:
     def parse(
         cls, model: str, recipe: str | None = None, fine_tuning: bool = False, **given: float
     ) -> Recipe:
+        """Returns a recipe's settings for a model, with those `given` in place of its own."""
         recipe = recipe or "fast"
         if (recipe, model) == ("paper", DEFAULT):
             raise SettingError("--recipe is 'paper', which is an EPINET's")
@@ -76,43 +79,46 @@ class Recipe:
 
     @property
     def pixels_a_step(self) -> int:
+        """Returns the number of pixels in the crops of one batch."""
         return self.batch_size * self.crop**2
 
     @property
     def turns(self) -> int:
-        """The number of times that each batch is shown, each time turned another way."""
+        """Returns the number of times that each batch is shown, each time turned another way."""
         return TURNS if self.recipe == "long" and not self.pairs else 1
 
     @property
     def scenes_a_batch(self) -> float:
-        """The number of new procedural scenes that are drawn for each batch."""
+        """Returns the number of new procedural scenes that are drawn for each batch."""
         if self.recipe == "long":
             return self.batch_size / _CROPS_A_SCENE
         return min(1, self.pixels_a_step / _PIXELS_A_SCENE)
 
     @property
     def wide_batch_size(self) -> int:
-        """The number of crops of pairs and short rows that the default model also sees a step."""
+        """Returns the number of crops of pairs and short rows in the default model's steps."""
         return self.batch_size // _CROPS_A_WIDE_CROP
 
     @property
     def wide_crop(self) -> int:
-        """Their side in pixels. It is longer, to hold what wide occlusions hide."""
+        """Returns the side of those crops, which is longer, to hold what wide occlusions hide."""
         return round(self.crop * _WIDE_CROP_SCALE / SIZE_MULTIPLE) * SIZE_MULTIPLE
 
     @property
     def binding(self) -> dict[str, object]:
-        """What a resumed run must keep. It may go on for more steps."""
+        """Returns the settings that a resumed run must keep. It may go on for more steps."""
         free = ("steps", "validate_every", "fine_tuning")  # the last follows from --init
         return {name: value for name, value in dataclasses.asdict(self).items() if name not in free}
 
     def task(self, spec: Spec) -> Task:
+        """Returns what cuts examples and computes the loss for that network."""
         if spec.name == DEFAULT:
             return (PairTask if self.pairs else SweepTask)(self.crop)
         fast = self.recipe != "paper"
         return EpinetTask(spec.views, self.crop, not fast, fast and self.fine_tuning)
 
     def optimizer(self) -> keras.optimizers.Optimizer:
+        """Returns a new optimiser, with its schedule of learning rates."""
         schedules, rate = keras.optimizers.schedules, self.learning_rate
         if self.recipe == "paper":
             halves = schedules.PiecewiseConstantDecay([self.steps // 2 - 1], [rate, rate / 10])

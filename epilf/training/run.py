@@ -1,6 +1,6 @@
-"""Training a disparity network into a folder, from which it can resume."""
+"""Trains a disparity network into a folder, from which it can resume."""
 
-from epilf.backend.devices import start_keras
+from epilf.backend.startup import start_keras
 from epilf.options import job
 from epilf.training.options import Training
 

@@ -1,4 +1,4 @@
-"""The weights that the fast recipe starts an EPINET from, and carrying weights between variants."""
+"""Sets the weights that an EPINET starts from, and carries weights between variants."""
 
 from collections.abc import Mapping
 
@@ -35,7 +35,7 @@ def start_near_identity(network: keras.Model, random: Generator) -> None:
 def widened(
     arrays: Mapping[str, Array], filters: int, network: keras.Model, random: Generator
 ) -> dict[str, Array]:
-    """A narrower EPINET's weights, of that many `filters`, in the shapes of `network`.
+    """Returns a narrower EPINET's weights, of that many `filters`, in the shapes of `network`.
 
     Its output stays the same: channels are repeated, and the copies of each share out its effect
     at random, so that training can part them (Chen et al., Net2Net, 2016).

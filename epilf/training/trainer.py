@@ -1,4 +1,4 @@
-"""The fit loop. It runs on any of Keras's backends, and with TensorFlow on several devices."""
+"""Runs the fit loop, on any of Keras's frameworks, and with TensorFlow on several devices."""
 
 import contextlib
 import functools
@@ -43,6 +43,8 @@ class _Objective(keras.Model):
 
 
 class Trainer:
+    """Holds a network and its optimiser, and trains them step by step."""
+
     def __init__(
         self,
         spec: Spec,
@@ -75,17 +77,20 @@ class Trainer:
 
     @property
     def step(self) -> int:
+        """Returns the number of steps taken so far."""
         return int(self._optimizer.iterations.numpy())
 
     @property
     def learning_rate(self) -> float:
+        """Returns the rate of the next step."""
         return float(self._optimizer.learning_rate)
 
     def state(self) -> dict[str, Array]:
-        """The weights and the optimiser's variables."""
+        """Returns the weights and the optimiser's variables, by name."""
         return values_of(self._variables())
 
     def restore(self, state: Mapping[str, Array], fault: str) -> None:
+        """Sets what `state` gave, or raises `InputError` that starts with `fault`."""
         assign(self._variables(), state, fault)
 
     def fit(self, until: int, advance: Advance) -> float:
@@ -106,7 +111,7 @@ class Trainer:
 
 
 def _devices() -> tuple[contextlib.AbstractContextManager[object], int]:
-    """The scope to make variables in, and how many devices share each batch."""
+    """Returns the scope to make variables in, and how many devices share each batch."""
     if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 

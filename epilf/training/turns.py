@@ -1,4 +1,4 @@
-"""Turning and mirroring whole batches on the device, so that each is shown eight ways.
+"""Turns and mirrors whole batches on the device, so that each is shown eight ways.
 
 A GPU trains faster than the cores can cut new patches. Showing each batch again is data echoing
 (Choi et al., 2019); turned, a patch is nearly as good as a new one.

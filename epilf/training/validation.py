@@ -1,4 +1,4 @@
-"""Judging a network in training on whole scenes, as users will run it."""
+"""Judges a network in training on whole scenes, as users will run it."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _LEAST_ERROR = 1e-4
 
 
 def validate(estimator: Estimator, scenes: Validation) -> dict[str, float]:
-    """The means over scenes, and the geometric mean of the absolute error, also for each kind.
+    """Returns the mean errors over scenes, and the geometric mean of `mae`, also for each kind.
 
     A checkpoint is chosen by the latter, in which one hopeless scene cannot drown the rest.
     """

@@ -1,1 +1,1 @@
-"""EPINET (Shin et al., 2018) and the four light variants of Hassan et al."""
+"""Implements EPINET (Shin et al., 2018) and the four light variants of Hassan et al."""

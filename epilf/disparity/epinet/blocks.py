@@ -1,4 +1,4 @@
-"""The three kinds of 2x2 convolution that EPINET's variants are made of, and its block."""
+"""Defines the three kinds of 2x2 convolution in EPINET's variants, and EPINET's block."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,23 +14,23 @@ Block = Callable[[Tensor, int, str], Tensor]  # of features, filters and a name;
 
 
 def standard(filters: int, name: str) -> layers.Layer:
-    """From `(batch, height, width, n)` to `(batch, height - 1, width - 1, filters)`."""
+    """Returns an unpadded 2x2 conv, which takes one pixel off the height and the width."""
     return layers.Conv2D(filters, 2, name=name)
 
 
 def separable(filters: int, name: str) -> layers.Layer:
-    """The depthwise separable conv of Hassan et al.: `4 n + n filters` weights for `n` inputs."""
+    """Returns Hassan et al.'s depthwise separable conv: `4 n + n filters` weights for n inputs."""
     return layers.SeparableConv2D(filters, 2, name=name)
 
 
 def ghost(filters: int, name: str) -> layers.Layer:
-    """The ghost conv of Hassan et al.: `2 n filters + 2 filters` weights for `n` inputs."""
+    """Returns Hassan et al.'s ghost conv: `2 n filters + 2 filters` weights for n inputs."""
     return GhostConv2D(filters, name=name)
 
 
 @keras.saving.register_keras_serializable("epilf")
 class GhostConv2D(layers.Layer):
-    """Half the channels come from a conv, and the rest from a depthwise conv of that half."""
+    """Makes half its channels by a conv, and the rest by a depthwise conv of that half."""
 
     def __init__(self, filters: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
@@ -39,22 +39,26 @@ class GhostConv2D(layers.Layer):
         self.cheap = layers.DepthwiseConv2D(2, padding="same", use_bias=False, name="cheap")
 
     def build(self, input_shape: tuple[int, ...]) -> None:
+        """Makes the kernels of both convs."""
         self.primary.build(input_shape)
         self.cheap.build(self.primary.compute_output_shape(input_shape))
 
     def call(self, inputs: Tensor) -> Tensor:
+        """Maps `(batch, height, width, n)` to `(batch, height - 1, width - 1, filters)`."""
         half = self.primary(inputs)
         return ops.concatenate([half, self.cheap(half)], -1)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Returns the shape that `call` gives."""
         return (*self.primary.compute_output_shape(input_shape)[:-1], self.filters)
 
     def get_config(self) -> dict[str, object]:
+        """Returns the arguments that build this layer again."""
         return super().get_config() | {"filters": self.filters}
 
 
 def block_of(first: Conv, second: Conv) -> Block:
-    """Conv, ReLU, conv, batch norm, ReLU."""
+    """Returns EPINET's block with these convs: conv, ReLU, conv, batch norm, ReLU."""
 
     def block(features: Tensor, filters: int, name: str) -> Tensor:
         features = layers.ReLU(name=f"{name}_relu1")(first(filters, f"{name}_conv1")(features))

@@ -1,4 +1,4 @@
-"""EPINET and its variants, on the centre of a light field, at the views' full size."""
+"""Runs EPINET or a variant on the centre of a light field, at the views' full size."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from epilf.backend.devices import has_gpu
-from epilf.backend.dynamic import Form, graph, in_turn, whole
+from epilf.backend.dynamic import TensorSpec, map_fn, to_int, traced
 from epilf.backend.framework import Tensor, compiled, tensors
 from epilf.backend.image_ops import luma, span
 from epilf.disparity.epinet.blocks import GhostConv2D
@@ -28,7 +28,7 @@ RangeFinder = Callable[[LightField, View], tuple[float, float]]
 
 
 class EpinetEstimator:
-    """An `Estimator` for any network from four stacks to a map that lacks an even border."""
+    """Estimates disparity with any network from four stacks to a map that lacks an even border."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class EpinetEstimator:
         scales_input: bool = False,
         folded_in: str | None = None,
     ) -> None:
-        """`folded_in` is a precision, for one of the papers' five networks.
+        """Wraps a network. One of the papers' five can be run quicker, `folded_in` a precision.
 
         Contrast scaling looks around each pixel, so with `scales_input` it is done here, before
         the views are cut into strips.
@@ -52,13 +52,15 @@ class EpinetEstimator:
         self._below = 2 * BORDER if has_ghosts else self._above
         self._framed = compiled(self._frame)
         self._strip = compiled(self._through_network, network.weights)
-        self._map = graph(self._run, [Form((1, None, None, self._views))] * len(STREAMS))
+        self._map = traced(self._run, [TensorSpec((1, None, None, self._views))] * len(STREAMS))
 
     @property
     def weights(self) -> list[keras.Variable]:
+        """Returns the variables that it reads."""
         return self._network.weights
 
     def estimate(self, lightfield: LightField, view: View) -> Maps:
+        """Returns the map of a view that has the row, column and diagonals around it."""
         places = (stack_steps(self._views) + view).tolist()
         stacks = [
             np.dstack([to_grey(lightfield.evened((row, col))) for row, col in stack])[None] / 255
@@ -68,6 +70,7 @@ class EpinetEstimator:
         return Maps(disparity, disparity, None)
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
+        """Raises `InputError` if views are lacking, or the disparity is beyond EPINET's range."""
         count, (rows, cols) = self._views, lightfield.grid
         if lacking := star(count, view) - set(lightfield.positions):
             raise InputError(
@@ -90,7 +93,7 @@ class EpinetEstimator:
         return lambda views: self._map(EpiStacks(self._views)(views[None]))
 
     def plain_serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
-        """As `serving`, for a batch and with no loop, so that other runtimes can take it."""
+        """Returns `serving`'s function for a batch and with no loop, as other runtimes need it."""
         self._require_grid(grid)
         places = np.ravel_multi_index((stack_steps(self._views) + centre_of(grid)).T, grid).T
 
@@ -113,7 +116,7 @@ class EpinetEstimator:
     def _run(self, stacks: list[Tensor]) -> Tensor:
         (_, height, width, _), framed = ops.shape(stacks[0]), self._framed(stacks)
         most = _GPU_STRIP_PIXELS if has_gpu() else _STRIP_PIXELS
-        count = -(-height // whole(ops.maximum(most // width, _FEWEST_STRIP_ROWS)))
+        count = -(-height // to_int(ops.maximum(most // width, _FEWEST_STRIP_ROWS)))
         rows, above = -(-height // count), self._above
         length = above + rows + self._below + 2 * self._border
 
@@ -121,10 +124,10 @@ class EpinetEstimator:
             parts = [span(stack, 1, index * rows - above, length) for stack in framed]
             return self._strip(parts)[0, above : above + rows, :, 0]
 
-        return ops.reshape(in_turn(strip, count), (-1, width))[:height]
+        return ops.reshape(map_fn(strip, count), (-1, width))[:height]
 
     def _frame(self, stacks: list[Tensor]) -> list[Tensor]:
-        """Beyond the frame the edge repeats: a mirror image would move backwards."""
+        """Pads the stacks by repeating the edge, since a mirror image would move backwards."""
         for axis in (1, 2):
             length = ops.shape(stacks[0])[axis] + 2 * self._border
             stacks = [span(stack, axis, -self._border, length) for stack in stacks]

@@ -1,4 +1,4 @@
-"""Running a trained EPINET quickly: with batch norm folded into the convs."""
+"""Runs a trained EPINET quickly, with batch norm folded into its convs."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from epilf.disparity.epinet.streams import STREAMS
 
 
 def folded(network: keras.Model, precision: str) -> Callable[[Sequence[Tensor]], Tensor]:
-    """What one of the papers' five networks gives for the stacks of one light field.
+    """Returns a quick function that equals one of the papers' five networks, for a batch of one.
 
     The last conv is in float32 at any `precision`: in bfloat16, a map would come in steps.
     """
@@ -42,7 +42,7 @@ def _through(steps: Sequence[Step], features: Tensor) -> Tensor:
 
 
 def _rectified(cast: Step, conv: keras.Layer, norm: keras.Layer | None = None) -> Step:
-    """The conv, any batch norm, and the ReLU."""
+    """Returns the conv, any batch norm and the ReLU as one step."""
     scale, bias = ops.ones(conv.filters), ops.add(ops.zeros(conv.filters), getattr(conv, "bias", 0))
     if norm is not None:
         scale = norm.gamma * ops.rsqrt(norm.moving_variance + norm.epsilon)
@@ -52,7 +52,7 @@ def _rectified(cast: Step, conv: keras.Layer, norm: keras.Layer | None = None) -
 
 
 def _scaled(cast: Step, conv: keras.Layer, scale: Tensor) -> Step:
-    """The conv without its bias, with each output channel multiplied by its scale."""
+    """Returns the conv without its bias, with each output channel multiplied by its scale."""
     if isinstance(conv, keras.layers.SeparableConv2D):
         mix = valid_conv(cast(conv.pointwise_kernel * scale))
         return lambda features: mix(ops.depthwise_conv(features, cast(conv.depthwise_kernel.value)))

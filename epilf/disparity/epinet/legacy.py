@@ -1,4 +1,4 @@
-"""EPINET-tf2's checkpoints: Keras 2 HDF5 files of nested `Sequential`s."""
+"""Reads EPINET-tf2's checkpoints, which are Keras 2 HDF5 files of nested `Sequential`s."""
 
 import re
 from pathlib import Path
@@ -34,7 +34,10 @@ def read_legacy(path: Path) -> Checkpoint:
 
 
 def _arrays(root: h5py.Group) -> dict[str, Array]:
-    """The streams' layers share their names; the model's order of inputs tells them apart."""
+    """Returns the file's weights under our names.
+
+    The streams' layers share their names; the model's order of inputs tells them apart.
+    """
     arrays, lines = {}, list(STREAMS)
     for group in (root[name] for name in _listed(root, "layer_names")):
         line = None

@@ -1,4 +1,4 @@
-"""EPINET (Shin et al., 2018) and the four light variants of Hassan et al., from one builder."""
+"""Builds EPINET (Shin et al., 2018) and the four light variants of Hassan et al."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,8 @@ DISPARITY_LIMIT = 4.0  # no training data go beyond it
 
 @dataclass(frozen=True)
 class Variant:
+    """Names the block and the head conv that make one variant of EPINET."""
+
     block: Block
     head: Conv = standard  # the conv before the last
 
@@ -33,7 +35,10 @@ VARIANTS = dict(PUBLISHED)  # and those that users register
 def build_epinet(
     name: str, variant: Variant, views: int, filters: int, input_scaling: bool
 ) -> keras.Model:
-    """From four stacks `(batch, height, width, views)` to `(batch, height - 22, width - 22, 1)`."""
+    """Returns a Keras model from four stacks to a map that lacks 11 pixels on each side.
+
+    Each stack is `(batch, height, width, views)`; the map is `(batch, height - 22, width - 22, 1)`.
+    """
     stacks = [keras.Input((None, None, views), name=f"input_stack_{line}") for line in STREAMS]
     streams = []
     for line, features in zip(STREAMS, stacks, strict=True):

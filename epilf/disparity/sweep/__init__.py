@@ -1,1 +1,1 @@
-"""The default model: a plane-sweep cost volume, refined at full size."""
+"""Implements the default model: a plane-sweep cost volume, refined at full size."""

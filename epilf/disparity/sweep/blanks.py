@@ -1,11 +1,11 @@
-"""Areas of one exact colour, such as a burnt-out sky or a render's backdrop.
+"""Fills in the disparity of areas of one exact colour, such as a burnt-out sky.
 
 They match at every disparity, so they take theirs from the pixels around them.
 """
 
 from keras import ops
 
-from epilf.backend.dynamic import branch
+from epilf.backend.dynamic import cond
 from epilf.backend.framework import Tensor, compiled
 from epilf.backend.image_ops import enlarged
 
@@ -19,24 +19,24 @@ _STRAY_SHARE = 0.05  # of the backdrop's outline
 
 @compiled
 def blank(grey: Tensor) -> Tensor:
-    """`(height, width)` of bool."""
+    """Returns which pixels of a `(height, width)` grey view lie in an area of one exact level."""
     return _highest_nearby(grey) + _highest_nearby(-grey) < _ALIKE_GREY_LEVELS
 
 
 def with_blanks_filled(maps: Tensor, grey: Tensor, blanks: Tensor) -> Tensor:
-    """`maps` is `(count, height, width)`."""
+    """Returns `(count, height, width)` maps with the `blanks` filled from around them."""
 
     def filled() -> Tensor:
         backdrop = _backdrop(grey, blanks)
         inner = _interpolated(maps, ~(blanks | backdrop))
-        return branch(ops.any(backdrop), lambda: _with_backdrop(inner, backdrop), lambda: inner)
+        return cond(ops.any(backdrop), lambda: _with_backdrop(inner, backdrop), lambda: inner)
 
-    return branch(ops.any(blanks), filled, lambda: maps)
+    return cond(ops.any(blanks), filled, lambda: maps)
 
 
 @compiled
 def _backdrop(grey: Tensor, blanks: Tensor) -> Tensor:
-    """The blank area that runs straight to the frame, if it is large."""
+    """Returns the blank area that runs straight to the frame, if it is large."""
     marks, runs = ops.cast(~blanks, "float32"), []
     for axis in (0, 1):
         so_far = ops.cumsum(marks, axis)
@@ -49,7 +49,7 @@ def _backdrop(grey: Tensor, blanks: Tensor) -> Tensor:
 
 @compiled
 def _with_backdrop(maps: Tensor, backdrop: Tensor) -> Tensor:
-    """Behind all that stands before it, or in other views it would cover their outlines."""
+    """Puts the backdrop behind all before it, or in other views it would cover their outlines."""
     outline = (_highest_nearby(ops.cast(backdrop, "float32")) > 0) & ~backdrop
     depths = ops.where(outline, maps, ops.max(maps, (1, 2), keepdims=True))
     rank = ops.cast(_STRAY_SHARE * ops.sum(ops.cast(outline, "float32")), "int32")

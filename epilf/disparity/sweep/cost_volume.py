@@ -1,4 +1,4 @@
-"""The cost volume, and other evidence: how well views match at trial disparities."""
+"""Measures how well views match at trial disparities: the cost volume, and other evidence."""
 
 from collections.abc import Callable
 
@@ -16,17 +16,18 @@ _NOISE_FLOOR = 0.4  # grey levels
 
 
 def matching_cost(difference: Tensor) -> Tensor:
+    """Returns the cost of a difference in grey levels: its logarithm, above the noise."""
     return ops.log(ops.abs(difference) + _NOISE_FLOOR)
 
 
 class CostVolume:
-    """A reference view and 16 others, which can be sampled along their epipolar lines.
+    """Holds a reference view and 16 others, which can be sampled along their epipolar lines.
 
     The views lie end to end in one flat tensor, so that any sampling is a single gather.
     """
 
     def __init__(self, views: Tensor, geometry: Tensor, size: Tensor, detail: bool) -> None:
-        """`views` is `(batch, 17, height, width)`, and has an even margin around `size`.
+        """Takes grey `views`, `(batch, 17, height, width)`, with an even margin around `size`.
 
         For a pair it has 2 views, not 17, and the second stands for its 16 copies.
         """
@@ -48,7 +49,7 @@ class CostVolume:
         self._steps = ops.cast(geometry[..., :2] * geometry[..., 2:], "float32")
 
     def sweeper(self) -> Callable[[Tensor], Tensor]:
-        """From levels to the cost volume at half size, `(batch, levels, rows, cols, 16)`."""
+        """Returns a function from levels to half-size costs, `(batch, levels, rows, cols, 16)`."""
         pairs = self._flat[:-1] + self._flat[1:]
         cells = (pairs[: -self._width] + pairs[self._width :]) / 4
         pixels = self._pixels[:, ::2, ::2]
@@ -62,7 +63,7 @@ class CostVolume:
         return sweep
 
     def evidence(self, disparity: Tensor, unit: Tensor) -> list[Tensor]:
-        """At a map's disparities: each view's matching cost and correction, and a summary."""
+        """Returns each view's matching cost and correction at these disparities, and a summary."""
         reference = gather(self._flat, self._pixels + self._starts[..., :1])
         shift = disparity * self._counts
         whole = ops.floor(shift)
@@ -89,7 +90,7 @@ class CostVolume:
 
 
 def appearance(colour: Tensor) -> Tensor:
-    """The reference view's edges at two scales, whatever their contrast: 10 channels."""
+    """Returns 10 channels of the reference view's edges at two scales, whatever their contrast."""
     features = [ops.mean(colour, -1, keepdims=True) / 128 - 1]
     light = ops.mean(ops.square(colour), -1, keepdims=True) / 255  # where pixels mix linearly
     for image, gaps in ((colour, (1,)), (colour, (1, 3)), (light, (1, 1))):

@@ -1,4 +1,4 @@
-"""The default model, on any view of any light field."""
+"""Runs the default model on any view of any light field."""
 
 from collections.abc import Callable
 
@@ -6,19 +6,19 @@ import keras
 import numpy as np
 from keras import ops
 
-from epilf.backend.devices import graphs_as_traced
-from epilf.backend.dynamic import Form, graph
+from epilf.backend.dynamic import TensorSpec, traced
 from epilf.backend.framework import Tensor, compiled, tensors
 from epilf.backend.image_ops import luma
 from epilf.backend.shortcuts import gather
+from epilf.backend.startup import graphs_as_traced
 from epilf.disparity.estimator import Maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank, with_blanks_filled
 from epilf.disparity.sweep.network import SIZE_MULTIPLE, SweepNet, Tensors
 from epilf.disparity.sweep.plan import (
-    SCENE,
+    INT_SPEC,
+    SCENE_SPEC,
     USUAL_SHIFT,
-    WHOLE,
     Plan,
     Rig,
     Scene,
@@ -43,7 +43,7 @@ _DIFFERENT_GREY_LEVELS = 8  # more than noise
 
 
 class SweepEstimator:
-    """The `Estimator` for the default model."""
+    """Estimates disparity with the default model."""
 
     def __init__(
         self, network: SweepNet, precision: str = "float32", for_pairs: SweepNet | None = None
@@ -51,15 +51,16 @@ class SweepEstimator:
         """Wraps a network that is set to `precision`, and perhaps another for stereo pairs."""
         self._network, self.name, self.precision = network, network.name, precision
         self._networks = {False: network, True: for_pairs or network}
-        self._plans = {p: planner(each, Rig.form(p)) for p, each in self._networks.items()}
-        self._maps = {p: _mapper(each, Rig.form(p)) for p, each in self._networks.items()}
+        self._plans = {p: planner(each, Rig.spec(p)) for p, each in self._networks.items()}
+        self._maps = {p: _mapper(each, Rig.spec(p)) for p, each in self._networks.items()}
 
     @property
     def weights(self) -> list[keras.Variable]:
-        """The variables that it reads."""
+        """Returns the variables that it reads."""
         return [w for each in dict.fromkeys(self._networks.values()) for w in each.weights]
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
+        """Raises `InputError`, naming the input as `name`, if it has only one view."""
         if len(lightfield.positions) < 2:
             raise InputError(f"{name}: disparity takes at least two views")
 
@@ -71,7 +72,7 @@ class SweepEstimator:
         """Returns the maps of the first view of a stack. A pair is turned as it was trained on."""
         for quarters in (1, 2, 3) if len(stack.steps) == 1 else ():
             if rays.is_pair((turned := stack.rotated(quarters)).steps):
-                return Maps(*(np.rot90(each, -quarters).copy() for each in self._of(turned)))
+                return Maps(*np.rot90(np.array(self._of(turned)), -quarters, (1, 2)).copy())
         return self._of(stack)
 
     @graphs_as_traced()
@@ -98,11 +99,13 @@ class SweepEstimator:
 
     @graphs_as_traced()
     def disparity_range(self, lightfield: LightField, view: View) -> tuple[float, float]:
+        """Returns a view's lowest and highest disparity, from a quick sweep of small copies."""
         prepared = self._prepared(ViewStack.around(lightfield, view))
         low, high = ops.convert_to_numpy(prepared[2].ends).tolist() if prepared else (0, 0)
         return low, high
 
     def serving(self, grid: Grid) -> Callable[[Tensor], Tensor]:
+        """Returns a function from one uint8 light field of that grid to its centre's map."""
         centre = centre_of(grid)
         steps = rays.usable(step_between(centre, (row, col)) for row, col in np.ndindex(grid))
 
@@ -138,7 +141,7 @@ class SweepEstimator:
         return (scene, rig, plan) if plan.has_depth else None
 
 
-def _mapper(network: SweepNet, rig_form: Rig) -> Callable[..., Tensor]:
+def _mapper(network: SweepNet, rig_spec: Rig) -> Callable[..., Tensor]:
     """Returns a function for the expected and the likeliest disparity, and the deviation."""
 
     def stacked(given: Tensors) -> Tensor:
@@ -149,7 +152,7 @@ def _mapper(network: SweepNet, rig_form: Rig) -> Callable[..., Tensor]:
         return outputs(inputs(scene, rig, row, levels, window))
 
     outputs = compiled(stacked, network.weights)
-    return graph(run, SCENE, rig_form, WHOLE, Form((None,)), [WHOLE] * 4)
+    return traced(run, SCENE_SPEC, rig_spec, INT_SPEC, TensorSpec((None,)), [INT_SPEC] * 4)
 
 
 def _shifts_to_search(reference: Array, neighbour: Array, step: View) -> Array:

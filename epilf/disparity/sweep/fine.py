@@ -1,4 +1,4 @@
-"""The default model at fine quality: its maps of turned and enlarged views, combined."""
+"""Runs the default model on turned and enlarged views, and combines the maps."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _MOST_ENLARGED_PIXELS = 4_200_000  # larger views have detail enough, and are on
 
 
 class FineEstimator(SweepEstimator):
-    """An `Estimator` that takes about ten times as long as the standard one, for a better map."""
+    """Estimates a better map than the standard estimator does, in about ten times as long."""
 
     def __init__(self, standard: SweepEstimator) -> None:
         vars(self).update(vars(standard))  # so that nothing is traced again
@@ -26,7 +26,7 @@ class FineEstimator(SweepEstimator):
         for scale, quarters in _PASSES:
             scale = scale if np.prod(scaled(size, scale)) <= _MOST_ENLARGED_PIXELS else 1
             maps = self.of_views(stack.enlarged(scaled(size, scale)).rotated(quarters))
-            upright = [resize(np.rot90(each, -quarters).copy(), size) for each in maps]
+            upright = [resize(np.rot90(each, -quarters).copy(), size) for each in np.array(maps)]
             passes.append([upright[0] / scale, upright[1] / scale, upright[2]])
         expected, likely, confidence = np.swapaxes(passes, 0, 1)
         # The mean of the middle two could lie between two surfaces.

@@ -1,4 +1,4 @@
-"""The default model's layers: a small U-Net that can also mix neighbouring disparity levels."""
+"""Defines the default model's layers: a small U-Net that can also mix disparity levels."""
 
 import math
 import random
@@ -16,7 +16,10 @@ Initializer = Callable[[tuple[int, ...], str | None], Array]
 
 
 def normal(gain: float) -> Initializer:
-    """LeCun's, times `gain`. NumPy draws it: JAX would compile a generator for each shape."""
+    """Returns LeCun's normal initialiser, times `gain`.
+
+    NumPy draws the values, since JAX would compile a generator for each shape.
+    """
 
     def draw(shape: tuple[int, ...], dtype: str | None = None) -> Array:
         generator = np.random.default_rng(random.getrandbits(64))  # as `set_random_seed` fixes it
@@ -33,29 +36,33 @@ def _near_identity(shape: tuple[int, ...], dtype: str | None = None) -> Array:
 
 
 def conv(filters: int, name: str) -> layers.Layer:
+    """Returns a same-padded 3x3 conv with a ReLU, which starts near the identity."""
     return layers.Conv2D(
         filters, 3, padding="same", activation="relu", kernel_initializer=_near_identity, name=name
     )
 
 
 def pointwise(filters: int, name: str, gain: float = 1, bias: bool = True) -> layers.Layer:
+    """Returns a 1x1 conv whose first weights are scaled by `gain`."""
     return layers.Conv2D(filters, 1, use_bias=bias, kernel_initializer=normal(gain), name=name)
 
 
 def halving(filters: int, name: str, activation: str | None = None) -> layers.Layer:
+    """Returns a 2x2 conv with a stride of 2."""
     return layers.Conv2D(
         filters, 2, 2, activation=activation, kernel_initializer=normal(1), name=name
     )
 
 
 class Blend(layers.Layer):
-    """A pointwise conv of several inputs, without the cost of joining them first."""
+    """Runs a pointwise conv of several inputs, without the cost of joining them first."""
 
     def __init__(self, filters: int, count: int, gain: float = 0.5, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self._parts = [pointwise(filters, f"input_{i}", gain, not i) for i in range(count)]
 
     def build(self, shapes: Sequence[tuple[int, ...]]) -> None:
+        """Makes a kernel for each input."""
         for part, shape in zip(self._parts, shapes, strict=True):
             part.build(shape)
 
@@ -86,16 +93,17 @@ class LevelMixer(layers.Layer):
         self._best = pointwise(filters, "best", 0.2, bias=False)
 
     def build(self, shape: tuple[int | None, ...]) -> None:
+        """Makes the kernels."""
         self._beside.build(shape)
         self._best.build(shape)
 
     def call(self, volume: Tensor) -> Tensor:
-        """`volume` is `(batch, levels, pixels, channels)`."""
+        """Mixes the levels of `volume`, `(batch, levels, pixels, channels)`."""
         return ops.relu(self._beside(volume) + self._best(ops.max(volume, 1, keepdims=True)))
 
 
 class Hourglass(layers.Layer):
-    """`widths` are the channels at the input's size, then at each halved size."""
+    """Runs a U-Net, whose `widths` are the channels at the input's size and at each half of it."""
 
     def __init__(self, widths: Sequence[int], mixes_levels: bool, **kwargs: object) -> None:
         super().__init__(**kwargs)
@@ -107,6 +115,7 @@ class Hourglass(layers.Layer):
         self._up = [pointwise(2 * outer, f"up_{row}", 0.5) for row in range(2)]
 
     def build(self, shape: tuple[int | None, ...]) -> None:
+        """Makes the kernels at this size and at all smaller ones."""
         inner = (None, None, None, self._down.filters)
         self._down.build(shape)
         for layer in (self._before, self._after, self._mixer, self._deeper, *self._up):
@@ -114,7 +123,10 @@ class Hourglass(layers.Layer):
                 layer.build(inner)
 
     def call(self, features: Tensor, levels: Tensor = None) -> Tensor:
-        """Where it mixes levels, those of one scene follow each other along the first axis."""
+        """Returns features of the same shape as `features`, `(batch, height, width, channels)`.
+
+        Where it mixes levels, those of one scene follow each other along the first axis.
+        """
         inner = self._before(self._down(features))
         if self._mixer is not None:
             _, height, width, channels = shape = ops.shape(inner)

@@ -1,7 +1,7 @@
-"""The default disparity model, in three passes.
+"""Defines the default disparity model, which works in three passes.
 
 1. At half size, a plane-sweep cost volume finds the nearest and farthest surface by each pixel.
-   Where those are one surface, its likeliest rival at another depth takes the spare place.
+   Where those are one surface, the likeliest other depth is its second hypothesis.
 2. At full size, the views are warped to both, and each pixel chooses one.
 3. The views are warped to that choice, which is corrected, spread along each surface, or overruled.
 
@@ -13,7 +13,7 @@ import numpy as np
 from keras import layers, ops, tree
 
 from epilf.backend.devices import has_gpu
-from epilf.backend.dynamic import in_turn
+from epilf.backend.dynamic import map_fn
 from epilf.backend.framework import Tensor
 from epilf.backend.image_ops import bordered, doubled, smoothed
 from epilf.backend.shortcuts import after, argmax
@@ -36,7 +36,7 @@ LEVEL_GAP = 0.5  # units
 SIZE_MULTIPLE = 16
 OVERSHOOT = 1.0  # units beyond the end levels that the views are sampled at
 # For each revision, the channels of the sweep's hourglass and of those at full size. The first
-# has no rivals, unbounded corrections, and one conv at full size in a pass, not two.
+# has no second hypothesis, unbounded corrections, and one conv at full size in a pass, not two.
 _NARROW = (16, 32, 48, 48), (32, 48, 64, 64)
 _WIDTHS = {1: _NARROW, 2: _NARROW, 3: ((16, 32, 64, 80), (32, 48, 80, 96))}
 REVISIONS = tuple(_WIDTHS)
@@ -81,6 +81,7 @@ class SweepNet(keras.Model):
 
     @staticmethod
     def example(side: int, levels: int) -> Tensors:
+        """Returns blank inputs for views of that many pixels a side, and that many levels."""
         wide = side + 2 * (2 * levels + 4 + SLACK)
         return {
             "colour": np.zeros((1, side, side, 3), np.float32),
@@ -90,7 +91,7 @@ class SweepNet(keras.Model):
         }
 
     def build(self, shapes: object) -> None:
-        """From each layer's input channels: a first call would take JAX seconds."""
+        """Builds each layer from its input channels, since a first call would take JAX seconds."""
         inputs: dict[layers.Layer, int | list[int]] = {
             self._layout: IDEAL_SLOTS.size,
             self._sweep_guide: 10,
@@ -110,6 +111,7 @@ class SweepNet(keras.Model):
             layer.build(tree.map_structure(lambda count: (None, None, None, count), inputs[layer]))
 
     def freeze_sweep(self) -> None:
+        """Keeps training from changing the first pass."""
         for layer in self.layers:
             layer.trainable = not layer.name.startswith(("sweep", "layout"))
 
@@ -121,28 +123,30 @@ class SweepNet(keras.Model):
         half = inputs["views"].shape[1] // 2
         plain = CostVolume(inputs["views"][:, :half], slots[:, : half - 1], size, detail=False)
         detail = CostVolume(inputs["views"][:, half:], slots[:, 1 - half :], size, detail=True)
-        looks = appearance(inputs["colour"])
+        image_features = appearance(inputs["colour"])
         steps = ops.cast(slots[..., :2] * slots[..., 2:], "float32") * unit[:, 0] / PIXELS_PER_UNIT
         layout = self._layout(
             ops.reshape(ops.subtract(steps, IDEAL_SLOTS), (-1, 1, 1, IDEAL_SLOTS.size))
         )
 
-        scores = self._sweep(plain, detail, levels, self._sweep_guide(looks) + layout)
+        scores = self._sweep(plain, detail, levels, self._sweep_guide(image_features) + layout)
         found = ops.stop_gradient(scores)
-        pair, clues = _surfaces(found, levels)
-        outputs = {"level_scores": scores, "coarse_pair": pair, "coarse_clues": clues}
+        pair, confidence = _surfaces(found, levels)
+        outputs = {"level_scores": scores, "coarse_pair": pair, "coarse_confidence": confidence}
         if coarse_only:
             return outputs
 
         if self._revised:
-            pair, clues = _with_rivals(found, pair, clues, levels)
+            pair, confidence = _with_second_hypothesis(found, pair, confidence, levels)
         low, high = (levels[:, end, None, None, None] for end in (0, -1))
         pair = doubled(pair)
         gap = ops.log(ops.abs(pair[..., 1:] - pair[..., :1]) / unit + 0.1)
         *far, far_summary = plain.evidence(pair[..., :1], unit)
         with after(*far):
             *near, near_summary = plain.evidence(pair[..., 1:], unit)
-        context = ops.concatenate([looks, doubled(clues), gap, far_summary, near_summary], -1)
+        context = ops.concatenate(
+            [image_features, doubled(confidence), gap, far_summary, near_summary], -1
+        )
         features = ops.relu(self._choose_in([*far, *near, context]) + layout)
         features = self._choose_last(self._choose_body(self._choose_first(features)))
         choice = self._choose_out(features)
@@ -161,7 +165,7 @@ class SweepNet(keras.Model):
             *in_detail, detail_summary = detail.evidence(chosen, unit)
         bumps = [(chosen - smoothed(chosen, *gaps)) * 10 for gaps in ((1,), (1, 3))]
         shape = ops.tanh(ops.concatenate([*bumps, other - chosen], -1) / unit)
-        context = ops.concatenate([looks, shape, plain_summary, detail_summary], -1)
+        context = ops.concatenate([image_features, shape, plain_summary, detail_summary], -1)
         features = ops.relu(self._polish_in([*as_they_are, *in_detail, context, features]) + layout)
         features = self._polish_last(self._polish_body(self._polish_first(features)))
         polish = self._polish_out(features)
@@ -187,7 +191,7 @@ class SweepNet(keras.Model):
     def _sweep(
         self, plain: CostVolume, detail: CostVolume, levels: Tensor, guide: Tensor
     ) -> Tensor:
-        """Log-probabilities `(batch, levels, height / 2, width / 2, 3)`: far, near, and own."""
+        """Returns log-probabilities `(batch, levels, height / 2, width / 2, 3)`: far, near, own."""
         (batch, height, width, channels), count = ops.shape(guide), ops.shape(levels)[1]
         guide = ops.reshape(guide, (batch, 1, -1, channels))
         sweeps = plain.sweeper(), detail.sweeper()
@@ -204,7 +208,7 @@ class SweepNet(keras.Model):
             features = matches(levels)
         else:
             dtype = self._sweep_narrow.compute_dtype
-            each = in_turn(lambda level: matches(levels[:, level, None])[:, 0], count, dtype)
+            each = map_fn(lambda level: matches(levels[:, level, None])[:, 0], count, dtype)
             features = ops.swapaxes(each, 0, 1)
         features = self._sweep_mixer(features)
         features = ops.reshape(features, (-1, height, width, features.shape[-1]))
@@ -221,19 +225,22 @@ def _around_best(scores: Tensor) -> Tensor:
 
 
 def _surfaces(scores: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
-    """The far and near disparity, each from around its best level, and how sure they are."""
+    """Returns the far and near disparity, each from around its best level, and their confidence."""
     chances = ops.exp(scores)
     around = ops.cast(_around_best(scores[..., :2]), "float32")
     weights = chances[..., :2] * around
-    sureness = ops.sum(weights, 1)
-    pair = ops.sum(weights * levels[:, :, None, None, None], 1) / sureness
-    return pair, ops.concatenate([sureness, ops.sum(chances[..., 2:] * around, 1)], -1)
+    mass = ops.sum(weights, 1)
+    pair = ops.sum(weights * levels[:, :, None, None, None], 1) / mass
+    return pair, ops.concatenate([mass, ops.sum(chances[..., 2:] * around, 1)], -1)
 
 
-def _with_rivals(
-    scores: Tensor, pair: Tensor, clues: Tensor, levels: Tensor
+def _with_second_hypothesis(
+    scores: Tensor, pair: Tensor, confidence: Tensor, levels: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """A gap or a blade too fine for the sweep shows at full size, if its depth is tried there."""
+    """Returns the pair with a second hypothesis wherever the sweep found only one surface.
+
+    A gap or a blade too fine for the sweep shows at full size, if its depth is tried there.
+    """
     gap = (levels[:, 1] - levels[:, 0])[:, None, None]
     middle = (pair[..., 0] + pair[..., 1]) / 2
     trials = levels[:, :, None, None]
@@ -243,23 +250,23 @@ def _with_rivals(
     likely = ops.where(ops.abs(apart) > 1, likely, -60.0)
     costs = likely + ops.log(ops.square(apart) + 1e-6)
     weights = ops.where(_around_best(costs), ops.exp(ops.maximum(likely, -60.0)), 0.0)
-    sureness = ops.sum(weights, 1)
-    rival = ops.sum(weights * trials, 1) / sureness
+    mass = ops.sum(weights, 1)
+    second = ops.sum(weights * trials, 1) / mass
 
     alone = pair[..., 1] - pair[..., 0] < _ONE_SURFACE * gap
-    replaced = ops.stack([alone & (rival < middle), alone & (rival >= middle)], -1)
-    pair = ops.where(replaced, rival[..., None], pair)
+    replaced = ops.stack([alone & (second < middle), alone & (second >= middle)], -1)
+    pair = ops.where(replaced, second[..., None], pair)
     replaced = ops.concatenate([replaced, replaced], -1)
-    return pair, ops.where(replaced, sureness[..., None], clues)
+    return pair, ops.where(replaced, mass[..., None], confidence)
 
 
 def _spatial_propagation(disparity: Tensor, controls: Tensor) -> Tensor:
     """Averages each pixel with its neighbours by learnt affinities, from far ones to near."""
     trust, *rest = ops.split(controls, controls.shape[-1], -1)
     shape = ops.shape(disparity)
-    for gap, liking, stopping in zip(_PROPAGATION_GAPS, rest[::2], rest[1::2], strict=True):
+    for gap, raw_affinity, stopping in zip(_PROPAGATION_GAPS, rest[::2], rest[1::2], strict=True):
         wide, wide_trust = bordered(disparity, gap), bordered(trust, gap)
-        affinity, edge_stopping = liking - 2 - trust, 10 * ops.softplus(stopping)
+        affinity, edge_stopping = raw_affinity - 2 - trust, 10 * ops.softplus(stopping)
         total, weights = 0, 1
         for down, right in RAYS:
             corner = 0, gap * (1 + down), gap * (1 + right), 0

@@ -1,4 +1,4 @@
-"""Which views the default model compares with a reference view.
+"""Chooses which views the default model compares with a reference view.
 
 It has a slot for each of four distances along each of eight rays. A slot whose view is absent takes
 the most similar one that is there, so one network serves corners, rows and grids with gaps.
@@ -20,11 +20,12 @@ MAX_REACH = 8
 
 
 def distance(step: View) -> int:
+    """Returns the length of a step between views, along its longer axis."""
     return max(abs(step[0]), abs(step[1]))
 
 
 def usable(steps: Iterable[View]) -> list[View]:
-    """Of the steps from a view to the others: those on its rays, or failing that the shortest."""
+    """Returns the steps that lie on the eight rays or, if none do, the shortest."""
     others = [step for step in steps if any(step)]
     on_rays = [step for step in others if math.gcd(*step) == distance(step)]
     chosen = on_rays or others
@@ -33,7 +34,7 @@ def usable(steps: Iterable[View]) -> list[View]:
 
 
 def fill_slots(steps: Iterable[View], reach: int) -> Array:
-    """The step for each slot, `(32, 2)`, from those within `reach`."""
+    """Returns the step for each slot, `(32, 2)`, from those within `reach`."""
     near = np.array([step for step in steps if 0 < distance(step) <= reach], np.int32)
     # The slight turn and stretch settle ties evenly.
     turn = np.arctan2(*near.T) - np.arctan2(*IDEAL_SLOTS.T)[:, None] + 0.01
@@ -42,12 +43,12 @@ def fill_slots(steps: Iterable[View], reach: int) -> Array:
 
 
 def with_reference(slots: Array) -> Array:
-    """The steps of the 34 views that the network takes: the reference leads each group."""
+    """Returns the steps of the 34 views that the network takes; the reference leads each group."""
     return np.insert(slots, (0, GROUP), 0, axis=0)
 
 
 def geometry(slots: Array) -> Array:
-    """`(32, 3)`: each step as the shortest whole (down, right) along it, and their count."""
+    """Returns each step as the shortest whole (down, right) along it and their count, `(32, 3)`."""
     count = np.gcd(slots[:, :1], slots[:, 1:])
     return np.hstack([slots // count, count]).astype(np.int32)
 

@@ -1,4 +1,4 @@
-"""The views that the default model matches with one reference view."""
+"""Gathers the views that the default model matches with one reference view."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from epilf.lightfield import Array, LightField, View, step_between
 
 
 class ViewStack(NamedTuple):
-    """A reference view in colour, and in grey with the views on its rays. All are in 0 to 255."""
+    """Holds a reference view in colour, and in grey with the views on its rays, in 0 to 255."""
 
     colour: Array  # (height, width, 3)
     greys: Array  # (1 + len(steps), height, width); the reference comes first

@@ -1,1 +1,1 @@
-"""The default method: paint each surface point once, and draw every view from that paint."""
+"""Implements the default method: paints each surface once, and draws every view from that."""

@@ -1,4 +1,4 @@
-"""Adam on a Laplacian pyramid of the change to an image, `(height, width, 3)`."""
+"""Runs Adam on a Laplacian pyramid of the change to an image, `(height, width, 3)`."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A view in the colours of a style: where painting starts, and whose edges and light it keeps."""
+"""Recolours a view as a style would: where painting starts, and whose edges it keeps."""
 
 import cv2
 import numpy as np
@@ -112,7 +112,7 @@ def _drawn(grey: Array, unit: float) -> Array:
 
 
 def _raised_contrast(grey: Array, disparity: Array) -> Array:
-    """So that a face outlasts the strokes, and a dark subject stands out from a dark ground.
+    """Raises local contrast, so that a face outlasts the strokes and a dark subject stands out.
 
     Local means stop at edges: a halo would stay behind when its object moves.
     """
@@ -158,6 +158,6 @@ def _transferred(view: Array, palette: Array) -> Array:
 
 
 def _sampled(image: Array) -> Array:
-    """`(pixels, channels)`"""
+    """Returns an even sample of an image's pixels, `(pixels, channels)`."""
     sample = cv2.resize(image, _SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST)
     return sample.reshape(np.prod(_SAMPLE_SIZE), -1)

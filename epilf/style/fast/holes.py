@@ -1,4 +1,4 @@
-"""Painting what a key view is the first to see, with patches of the paint that exists.
+"""Paints what a key view is the first to see, with patches of the paint that exists.
 
 As in Image Analogies (Hertzmann et al., 2001), the photograph says which patch belongs where. The
 patches are searched for and voted in turn (Wexler et al., 2007), at a cost that follows the area.
@@ -27,7 +27,7 @@ _OUTLINE_REACH = np.ones((7, 7), np.uint8)  # an object's blur reaches this far 
 
 
 class PaintedView(NamedTuple):
-    """One view's paint and photograph, both `(height, width, 3)`, and its geometry."""
+    """Holds one view's paint and photograph, both `(height, width, 3)`, and its geometry."""
 
     paint: Array
     photograph: Array
@@ -130,7 +130,7 @@ class PatchSource:
         return stacked[side // 2 :, side // 2 :][:height, :width, :3].clip(0, 255)
 
     def _nearest(self, wanted: Array, weights: Array, depths: Array) -> Array:
-        """By the weighted squared difference, as two matrix products."""
+        """Finds the nearest patches by weighted squared difference, as two matrix products."""
         weights = weights / (weights.sum((1, 2, 3), keepdims=True) + 1e-6)
         pulls = (wanted * weights.repeat(3, -1)).reshape(len(wanted), -1)
         flat, chosen = self._patches.reshape(len(self._patches), -1), []
@@ -143,11 +143,11 @@ class PatchSource:
         return np.concatenate(chosen)
 
     def _stacked(self, paint: Array, photograph: Array) -> Array:
-        """Six channels: the paint, and the guide."""
+        """Returns six padded channels: the paint, and the recoloured photograph."""
         return self._padded(np.dstack([paint, cv2.transform(photograph, self._recolouring)]))
 
     def _padded(self, image: Array) -> Array:
-        """By half a patch, and to a whole number of half patches."""
+        """Pads an image by half a patch, and to a whole number of half patches."""
         half = self._side // 2
         margins = [(half, half + -side % half) for side in image.shape[:2]]
         return np.pad(image, margins + [(0, 0)] * (image.ndim - 2), "reflect")
@@ -162,20 +162,20 @@ class PatchSource:
 
 
 def _patches(image: Array, side: int, corners: Array) -> Array:
-    """`(count, side, side, channels)`, from their top left corners, `(2, count)`."""
+    """Returns patches `(count, side, side, channels)` from their top left corners, `(2, count)`."""
     image = np.atleast_3d(image)
     return sliding_window_view(image, (side, side, image.shape[2]))[corners[0], corners[1], 0]
 
 
 def _gain(patches: Array) -> Array:
-    """How much of the guide's detail shows in each patch's paint: none in a flat fill."""
+    """Returns how much of the guide's detail shows in each patch's paint; none in a flat fill."""
     paint, guide = np.split(patches - patches.mean((1, 2), keepdims=True), 2, -1)
     shown, whole = (np.mean(guide * other, (1, 2, 3), keepdims=True) for other in (paint, guide))
     return ((shown + _PLAIN_VARIANCE) / (whole + _PLAIN_VARIANCE)).clip(0, 1.3)
 
 
 def _adapted(source: Array, target: Array, gain: Array) -> Array:
-    """The source's paint, with the target's drawing in place of its own."""
+    """Returns the source's paint, with the target's drawing in place of its own."""
     return source[..., :3] + gain * (target[..., 3:] - source[..., 3:])
 
 

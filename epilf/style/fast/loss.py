@@ -1,4 +1,4 @@
-"""The gradients of the fast method's losses, for an RGB image `(height, width, 3)` in 0 to 255.
+"""Computes the gradients of the fast method's losses, for RGB `(height, width, 3)` in 0 to 255.
 
 The terms on VGG's activations are relative, so one set of weights serves both backbones. The terms
 on pixels are quadratic, and their gradients are written out: that needs no tracing.
@@ -96,7 +96,7 @@ def _halvings(image: Array) -> list[Array]:
 
 
 def _differences(grey: Array) -> Array:
-    """`(2, height, width)`: to the next pixel down and right, and 0 at the frame's far edges."""
+    """Returns the change to the next pixel down and right, `(2, height, width)`; 0 at the ends."""
     slopes = np.zeros((2, *grey.shape), np.float32)
     slopes[0, :-1], slopes[1, :, :-1] = grey[1:] - grey[:-1], grey[:, 1:] - grey[:, :-1]
     return slopes

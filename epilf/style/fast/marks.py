@@ -1,4 +1,4 @@
-"""Rebuilding an image from patches of a painting, so that it has only the painter's marks."""
+"""Rebuilds an image from patches of a painting, so that it has only the painter's marks."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _DETAIL_COLOURS = np.eye(3) / 4 + 1 / 4
 
 
 class PatchBank:
-    """Random square patches of paintings, in four turns, and a search for the nearest.
+    """Holds random square patches of paintings, in four turns, and finds the nearest to others.
 
     `tone` is how much a patch's mean colour counts beside its shape.
     """

@@ -1,4 +1,4 @@
-"""Telling from a style image what it was made with: oil, flat ink on a block, or a pencil."""
+"""Tells from a style image what it was made with: oil, flat ink on a block, or a pencil."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _STROKE = np.ones((7, 7), np.uint8)  # a line is thinner than this
 
 
 class Medium(NamedTuple):
-    """How much a style is like each kind of picture, from 0 to 1. Oil has little of either."""
+    """Says how much a style is like each kind of picture, from 0 to 1. Oil has little of either."""
 
     flatness: float  # areas of one colour between sharp edges, as in a print
     drawing: float  # dark lines on bare paper

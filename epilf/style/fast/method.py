@@ -1,4 +1,4 @@
-"""The default method: paint each surface point once, and draw every view from that paint."""
+"""Runs the default method: paints each surface point once, and draws every view from that."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from epilf.backend.devices import graphs_as_traced
+from epilf.backend.startup import graphs_as_traced
 from epilf.geometry.canvas import Canvas
 from epilf.geometry.surfaces import KeyView, Surfaces
 from epilf.lightfield import Array, LightField, Place, View, to_uint8
@@ -26,7 +26,7 @@ _OCCLUDED_WEIGHT = 1e-4
 
 
 class FastMethod:
-    """`job` is None where the paint is the user's own, in keyframes."""
+    """Paints a light field by the default method. `job` is None where keyframes are the paint."""
 
     def __init__(self, inputs: Inputs, job: Job | None) -> None:
         self._inputs, self._job, self._lightfield = inputs, job, inputs.lightfield
@@ -125,7 +125,7 @@ class FastMethod:
 
 
 def _combined(canvases: dict[Place, Canvas], place: Place) -> Array:
-    """Of several keyframes, the nearest that see a pixel and are painted there count most."""
+    """Draws a view from keyframes, of which the nearest that see and cover a pixel count most."""
     if len(canvases) == 1:
         return next(iter(canvases.values())).draw(place)
     total, weights, cover = np.zeros(1), np.full(1, 1e-30), np.zeros(1)

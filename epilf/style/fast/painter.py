@@ -1,4 +1,4 @@
-"""Painting one view from coarse sizes to fine, in a painting's own colours and marks."""
+"""Paints one view from coarse sizes to fine, in a painting's own colours and marks."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from epilf.style.fast.loss import GuideLoss, smoothness_gradient, style_gradient
 from epilf.style.fast.marks import PatchBank, enlarged
 from epilf.style.fast.medium import medium_of
 from epilf.style.fast.palette import Palette
-from epilf.style.job import Job, kept_by_style, require_finite
+from epilf.style.job import Job, cached_by_style, require_finite
 from epilf.style.settings import CONTENT_WEIGHT, STYLE_WEIGHT, USUAL_STRENGTH, Painting
 
 # The longer side at the first sizes is the same for every view, so a preview shows the same forms.
@@ -36,7 +36,7 @@ _ONLY_STEP_SHARE = 1.5  # for a view so small that it has one size
 _CONTENT_WEIGHTS = (5, 3, 2)  # the subject is lost at the coarse sizes, if anywhere
 _BOLDEST_CONTENT = 0.06  # of those, at full strength
 _STRUCTURE, _BOLDEST_STRUCTURE = 0.83, 0.5  # what the weight of edges is steered towards
-_EDGE_WEIGHTS, _STEERING_GAIN, _SETTLING_STEPS = (0.7, 10.0), 3.0, 4
+_EDGE_WEIGHTS, _ADAPTATION_GAIN, _SETTLING_STEPS = (0.7, 10.0), 3.0, 4
 _JUDGED_SIDE = 512
 _STEPS_A_MATCHING, _STEPS_A_REBUILD = 11, 3
 _PATCH_SIDE, _PATCH_COUNT, _PATCH_TONE = 6, 2000, 0.6
@@ -49,7 +49,7 @@ _MARGIN, _MULTIPLE = 6, 16
 
 
 class Stage(NamedTuple):
-    """One size at which a view is painted."""
+    """Describes one size at which a view is painted."""
 
     size: Size
     steps: int
@@ -82,7 +82,7 @@ class Painter:
         self._scale = _STYLE_SCALE * settings.style_scale
         self._stages = stages_for(job.lightfield.size, settings)
         self.palette, self._medium = Palette(self._styles, shares), medium_of(self._styles, shares)
-        self._studies = list(map(self._study, self._stages))
+        self._statistics = list(map(self._style_statistics, self._stages))
         self._edge_weight = 1.0
 
     def paint(self, view: Array, disparity: Array, advance: Advance) -> Array:
@@ -110,7 +110,7 @@ class Painter:
             paint = enlarged(paint, size, self._styles, self._shares, self._scale).clip(0, 255)
         return job.paintable(paint)
 
-    def _study(self, stage: Stage) -> tuple[StyleModel, PatchBank]:
+    def _style_statistics(self, stage: Stage) -> tuple[StyleModel, PatchBank]:
         fitted = [fit_style(style, stage.size, self._scale).clip(0, 255) for style in self._styles]
         extract = self._job.extractor(_BLOCKS[stage.rank])
         model = StyleModel.blend([_style_model(extract, each) for each in fitted], self._shares)
@@ -125,7 +125,7 @@ class Painter:
         random: np.random.Generator,
         advance: Advance,
     ) -> Array:
-        settings, (style, bank) = self._job.settings, self._studies[stage.rank]
+        settings, (style, bank) = self._job.settings, self._statistics[stage.rank]
         image, guide = _framed(start.clip(0, 255)), _framed(guide)
         inner = np.s_[_MARGIN : _MARGIN + stage.size[0], _MARGIN : _MARGIN + stage.size[1]]
         extract = self._job.extractor(_BLOCKS[stage.rank])
@@ -154,18 +154,18 @@ class Painter:
             )
             image = (image + adam.step(gradient)).clip(0, 255)
             if stage.rank or step >= _SETTLING_STEPS:
-                self._steer(view, image[inner])
+                self._adapt_edge_weight(view, image[inner])
             advance(math.prod(stage.size))
         require_finite(float(image.sum()))
         share = np.float32(np.interp(self._medium.flatness, (0, 1), _LAST_PATCH_SHARES))
         image += share * (bank.rebuilt(image, 2, random) - image)
         return cv2.bilateralFilter(image, 5, 1 + _GRAIN * self._medium.flatness, 2)[inner]
 
-    def _steer(self, view: Array, paint: Array) -> None:
+    def _adapt_edge_weight(self, view: Array, paint: Array) -> None:
         """Holds edges more firmly while the drawing is being lost, and less while it is safe."""
         wanted = _STRUCTURE + self._boldness * (_BOLDEST_STRUCTURE - _STRUCTURE)
         if (kept := structure(view, paint)) is not None and math.isfinite(kept):
-            weight = self._edge_weight * math.exp(_STEERING_GAIN * (wanted - kept))
+            weight = self._edge_weight * math.exp(_ADAPTATION_GAIN * (wanted - kept))
             self._edge_weight = float(np.clip(weight, *_EDGE_WEIGHTS))
 
 
@@ -175,4 +175,4 @@ def _framed(image: Array) -> Array:
     return np.pad(image, [*margins, (0, 0)], "reflect")
 
 
-_style_model = kept_by_style(StyleModel.of)
+_style_model = cached_by_style(StyleModel.of)

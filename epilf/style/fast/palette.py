@@ -1,4 +1,4 @@
-"""The colours of a painting, and moving an image's colours to them."""
+"""Finds the colours of a painting, and moves an image's colours to them."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _TRANSFER_SAMPLE = 5000
 
 
 class Palette:
-    """A sample of the pixels of one or more paintings, each by its share."""
+    """Holds a sample of the pixels of one or more paintings, each by its share."""
 
     def __init__(self, paintings: Sequence[Array], shares: Sequence[float]) -> None:
         random = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""The part of a scene that is painted."""
+"""Chooses the part of a scene that is painted."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,10 @@ _FADE = 0.06  # of the range of disparity, over which a floor passes from far to
 
 
 def near_region(disparity: Array) -> Callable[[KeyView], Array]:
-    """What is nearer than the depth that best parts this map in two, by Otsu's threshold."""
+    """Returns a function for how much of each pixel of a key view is near, from 0 to 1.
+
+    Near is beyond the disparity that best parts this map in two, by Otsu's threshold.
+    """
     low, high = ends = shown_range(disparity)
     levels = grey_levels(disparity, ends)
     _, near = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)

@@ -1,1 +1,1 @@
-"""The three methods of Egan, Alain and Smolic."""
+"""Implements the three methods of Egan, Alain and Smolic (2021)."""

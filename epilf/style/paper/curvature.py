@@ -1,4 +1,4 @@
-"""L-BFGS's history and Nocedal's two-loop recursion. Vectors are rows, `(1, n)`.
+"""Keeps L-BFGS's history, and runs Nocedal's two-loop recursion. Vectors are rows, `(1, n)`.
 
 Pairs are kept in blocks that never change, so that no framework has to update in place, and a
 block's part of each loop is two matrix products.
@@ -15,7 +15,7 @@ _BLOCK = 10
 
 
 class Pairs(NamedTuple):
-    """Past moves, and the changes in gradient that followed them, the newest first."""
+    """Holds past moves, and the changes in gradient that followed them, the newest first."""
 
     moves: Tensor  # (count, n)
     changes: Tensor
@@ -26,12 +26,15 @@ class Pairs(NamedTuple):
 
 
 class History:
+    """Holds the last `length` moves of L-BFGS and their changes in gradient."""
+
     def __init__(self, length: int) -> None:
         self._length = length
         self._loose: list[Pairs] = []
         self._blocks: list[Pairs] = []
 
     def add(self, pair: Pairs) -> None:
+        """Adds the newest pair, and forgets the oldest if the history is full."""
         self._loose.insert(0, pair)
         if len(self._loose) == _BLOCK:
             self._loose, self._blocks = [], [_joined(self._loose), *self._blocks]
@@ -43,7 +46,7 @@ class History:
                 self._blocks.append(oldest._replace(inverse=oldest.inverse * mask))
 
     def inverse_hessian_times(self, vector: Tensor, scale: Tensor) -> Tensor:
-        """`scale` is the first guess at the inverse Hessian."""
+        """Returns the estimated inverse Hessian times a vector. `scale` is the first guess."""
         # Four calls, as each costs time; one would need a trace for every count of pairs.
         vector, newer = _first_loop(vector, self._loose)
         vector, older = _first_loop(vector, self._blocks)

@@ -1,4 +1,4 @@
-"""L-BFGS as the authors run it: a history of 100, a step of 1, and no line search."""
+"""Runs L-BFGS as the authors do: with a history of 100, a step of 1, and no line search."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The loss of the paper's three methods: style, content and the angular term."""
+"""Computes the loss of the paper's three methods: style, content and the angular term."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from epilf.style.settings import ANGULAR_WEIGHT, CONTENT_WEIGHT, STYLE_WEIGHT, S
 
 
 class Neighbour(NamedTuple):
-    """A stylised view, warped onto the one being painted."""
+    """Holds a stylised view, warped onto the one being painted."""
 
     weight: float  # w / sum of w
     image: Array  # (height, width, 3)
@@ -22,7 +22,7 @@ class Neighbour(NamedTuple):
 
 
 class AngularTarget(NamedTuple):
-    """Any number of neighbours as one weighted target, so that one trace serves every view."""
+    """Sums any number of neighbours into one weighted target, so one trace serves all views."""
 
     strength: Array  # (height, width, 1)
     image: Array  # (height, width, 3)
@@ -30,7 +30,7 @@ class AngularTarget(NamedTuple):
 
 
 def initial_image(neighbours: Sequence[Neighbour]) -> Array:
-    """The initialisation of Egan et al.: the neighbours' weighted mean, `(height, width, 3)`."""
+    """Returns the start of Egan et al.: the neighbours' weighted mean, `(height, width, 3)`."""
     return np.sum([neighbour.weight * neighbour.image for neighbour in neighbours], axis=0)
 
 
@@ -45,7 +45,7 @@ def angular_target(neighbours: Sequence[Neighbour], shape: tuple[int, ...]) -> A
 
 
 def angular_loss(image: Tensor, target: AngularTarget) -> Tensor:
-    """The angular loss of Egan et al., for a view of `(height, width, 3)` in 0 to 255.
+    """Returns the angular loss of Egan et al., for a view of `(height, width, 3)` in 0 to 255.
 
     It is the sum over neighbours of `w / sum(w) * mean(c * (warped neighbour - view)^2)`.
     """
@@ -53,7 +53,7 @@ def angular_loss(image: Tensor, target: AngularTarget) -> Tensor:
 
 
 def content_loss(features: Tensor, target: Tensor) -> Tensor:
-    """Eq. 1 of Gatys et al. as Egan et al. scale it: a mean over `(1, height, width, channels)`."""
+    """Returns Eq. 1 of Gatys et al., as Egan et al. scale it: a mean over all activations."""
     return ops.mean(ops.square(features - target))
 
 
@@ -77,7 +77,7 @@ def paper_loss(
     content: Tensor,
     angular: Tensor,
 ) -> Tensor:
-    """The total loss of Egan et al.: `alpha content + beta style + gamma angular`.
+    """Returns the total loss of Egan et al.: `alpha content + beta style + gamma angular`.
 
     On VGG16, whose scale differs from VGG19's, relative losses stand in.
     """

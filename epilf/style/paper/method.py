@@ -1,4 +1,4 @@
-"""The three methods of Egan, Alain and Smolic, which optimise every view in turn."""
+"""Runs the three methods of Egan, Alain and Smolic, which optimise every view in turn."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,10 +13,10 @@ from epilf.style.paper.lbfgs import Lbfgs
 
 
 class SequentialMethod:
-    """`image`, `video` and `paper`. They differ only in their order and in what guides a view."""
+    """Paints by `image`, `video` or `paper`, which differ in order and in what guides a view."""
 
     def __init__(self, job: Job, done: Mapping[View, Array]) -> None:
-        """`done` holds the finished views of an earlier, interrupted run."""
+        """Plans the run. `done` holds the finished views of an earlier, interrupted one."""
         self._job = job
         self._done = dict(done)
         self._plan = orders.plan(job.settings.method, job.lightfield)

@@ -1,4 +1,4 @@
-"""The order in which the paper's methods paint views, and which earlier views guide each."""
+"""Sets the order in which the paper's methods paint views, and which earlier ones guide each."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from epilf.lightfield import LightField, View, nearest, step_between
 
 
 def ring_order(views: Sequence[View], centre: View) -> list[View]:
-    """Ring by ring: the middle of each side, then outward along the sides, corners last."""
+    """Returns the views ring by ring: the middle of each side first, and the corners last."""
 
     def rank(view: View) -> tuple[int, int, float]:
         down, right = step_between(centre, view)
@@ -18,12 +18,12 @@ def ring_order(views: Sequence[View], centre: View) -> list[View]:
 
 
 def snake_order(views: Sequence[View]) -> list[View]:
-    """Left to right along the top row, back along the next, and so on."""
+    """Returns the views from left to right along the top row, back along the next, and so on."""
     return sorted(views, key=lambda view: (view[0], -view[1] if view[0] % 2 else view[1]))
 
 
 def neighbour_weights(view: View, painted: Sequence[View]) -> dict[View, float]:
-    """The weights w of Egan et al.: painted views among the eight around, by 1 / distance.
+    """Returns the weights w of Egan et al., by 1 / distance, of the painted views around one.
 
     They sum to 1. A view that missing ones cut off follows the nearest painted view.
     """
@@ -33,7 +33,7 @@ def neighbour_weights(view: View, painted: Sequence[View]) -> dict[View, float]:
 
 
 def plan(method: str, lightfield: LightField) -> dict[View, dict[View, float]]:
-    """Each view, in the order of painting, with the weights of the views that guide it."""
+    """Returns each view, in the order of painting, with the weights of the views that guide it."""
     if method == "video":
         order = snake_order(lightfield.positions)
         guides = [{previous: 1.0} for previous in order[:-1]]
