@@ -8,7 +8,7 @@ REQUIREMENTS := $(ENVIRONMENT) setup.cfg requirements.txt requirements.lock
 INSTALL := $(BIN)/pip install --quiet --constraint=requirements.lock
 ADDONS := tfa-nightly==0.23.0.dev20240415222534
 
-.PHONY: demo studio test lint wheel lock api
+.PHONY: demo studio test lint wheel lock docs
 
 demo: .venv/product .venv/addons
 	$(BIN)/epilf demo --output=demo
@@ -34,8 +34,8 @@ lock: .venv/tools
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version=$(VERSION) --extra=dev \
 		--no-header --no-annotate --output-file=requirements.lock setup.cfg
 
-api: .venv/tools
-	$(BIN)/python docs/api.py > docs/api.md
+docs: .venv/tools
+	$(BIN)/mkdocs build
 
 $(ENVIRONMENT):
 	@if [ -n "$(PYTHON)" ]; then $(PYTHON) -m venv --clear .venv; \

@@ -11,6 +11,7 @@ from processes import python
 from safetensors.numpy import save_file
 
 import epilf
+from epilf.backend.startup import graphs_as_traced
 from epilf.commands import COMMANDS, main
 from epilf.synthetic.painting import painting
 from epilf.synthetic.scenes import scene
@@ -95,6 +96,13 @@ def style():
 def quick(random_vgg16):
     """Options for a stylisation that takes a moment."""
     return {"weights": random_vgg16, "first_iterations": 3, "iterations": 2, "progress": False}
+
+
+@pytest.fixture
+def quick_tracing():
+    """Spares a training of a few steps the seconds that TensorFlow takes to optimise its graph."""
+    with graphs_as_traced():
+        yield
 
 
 @pytest.fixture

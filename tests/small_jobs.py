@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import epilf
-from epilf.backend import devices
+from epilf.backend import devices, precision, startup
 from epilf.synthetic.painting import painting
 from epilf.synthetic.scenes import scene
 
@@ -70,7 +70,7 @@ def refuse_numpy_on_tensors():
 if __name__ == "__main__":
     output, *asked = sys.argv[1:]
     if asked:
-        devices.gpu = lambda: devices.Gpu("Stand-in", float(asked[0]))
-    if devices.start_keras() == "torch":
+        devices.gpu = precision.gpu = startup.gpu = lambda: devices.Gpu("Stand-in", float(asked[0]))
+    if startup.start_keras() == "torch":
         refuse_numpy_on_tensors()
     np.savez(output, **results(Path(output).with_suffix("")), modules=list(sys.modules))

@@ -13,6 +13,7 @@ from processes import complaints, python
 
 from epilf.backend import devices
 from epilf.backend.framework import compiled, tensors, value_and_gradient, with_gradient
+from epilf.backend.precision import choose_precision
 from epilf.batches import workers
 
 
@@ -70,8 +71,8 @@ def test_a_gpu_that_cannot_be_used_is_named_once(scene_folder):
 
 @pytest.mark.parametrize(("capability", "precision"), [(7.5, "float32"), (9, "bfloat16")])
 def test_half_precision_is_for_gpus_that_have_it(monkeypatch, capability, precision):
-    monkeypatch.setattr(devices, "gpu", lambda: devices.Gpu("Stand-in", capability))
-    assert devices.choose_precision("auto") == precision
+    monkeypatch.setattr("epilf.backend.precision.gpu", lambda: devices.Gpu("Stand-in", capability))
+    assert choose_precision("auto") == precision
 
 
 def visible_gpus(job, folder):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from processes import python, started, wait_for
 
@@ -171,7 +172,7 @@ def test_a_killed_worker_fails_only_its_own_job(jobs, out, quick):
     with ThreadPoolExecutor(1) as pool:
         rows = pool.submit(epilf.batch, path, out, workers=2, **options)
         wait_for(lambda: len(list(out.glob(".work/*/lock"))) == 2)
-        multiprocessing.active_children()[0].kill()
+        psutil.Process(multiprocessing.active_children()[0].pid).kill()
         assert sorted(states(rows.result()).values()) == ["done", "done", "failed"]
     assert any("its worker was killed" in row["cause"] for row in rows.result())
 

@@ -112,7 +112,8 @@ def test_a_mistyped_command_suggests_the_right_one(command):
     assert command("stylise") == (2, "", "epilf: no command 'stylise'; did you mean stylize?\n")
 
 
-def test_bench_gives_each_job_as_a_ratio_to_its_baseline(command, scene_folder, flags):
+def test_bench_gives_each_job_as_a_ratio_to_its_baseline(command, scene_folder, flags, monkeypatch):
+    monkeypatch.setattr("epilf.bench.timing.ROUNDS", 1)
     only = "--only=stylize_command,paper_evaluation,disparity_python,info_command"
     results = json.loads(command("bench", scene_folder, flags[0], flags[2], only, "--json")[1])
     baselines = {name: row["baseline"] for name, row in results["rows"].items()}

@@ -11,6 +11,7 @@ from epilf.disparity.sweep import estimator as sweep_estimator
 from epilf.errors import InputError, SettingError
 from epilf.geometry.depth import depth_metres
 from epilf.geometry.flow import deepflow
+from epilf.geometry.resample import enlarged_maps
 from epilf.geometry.tiling import tiles
 from epilf.io.pfm import read_pfm
 from epilf.metrics.benchmark import benchmark_scores, scored
@@ -47,6 +48,46 @@ def test_the_default_model_on_cotton(data, views, mse, badpix):
     scores = benchmark_scores(disparity, read_pfm(data / "cotton" / "gt_disp_lowres.pfm"), {})
     assert scores["mse_x100"] < mse
     assert scores["badpix_0.07"] < badpix
+
+
+def test_on_a_pair_the_default_model_beats_semi_global_matching(data):
+    left, right = (cv2.imread(str(data / "cones" / f"im{n}.png")) for n in (2, 6))
+    truth = cv2.imread(str(data / "cones" / "disp2.png"), 0)[:, 64:] / 4
+    matcher = cv2.StereoSGBM.create(0, 64, 3, 216, 864, mode=cv2.STEREO_SGBM_MODE_HH)
+    ours = epilf.estimate_disparity(np.stack([left, right])[None, ..., ::-1], view=(0, 0))
+    bad = [
+        np.mean(np.abs(found[:, 64:] - truth)[truth > 0] > 1)
+        for found in (ours, matcher.compute(left, right) / 16)
+    ]
+    assert bad[0] < 0.6 * bad[1]
+
+
+@pytest.mark.parametrize("grid", [(1, 2), (2, 1)])
+def test_a_pair_is_mapped_from_either_view_and_when_it_is_shrunk(grid):
+    made = scene(5, grid, (128, 161), (-12, 9))
+    for view in made.positions:
+        assert mean_error(epilf.estimate_disparity(made, view=view), made.disparity[view]) < 0.7
+    small = (
+        cv2.resize(
+            made.disparity[0, 0][:, :160],
+            None,
+            fx=0.5,
+            fy=0.5,
+            interpolation=cv2.INTER_NEAREST_EXACT,
+        )
+        / 2
+    )
+    (enlarged,) = enlarged_maps(small[None], made.image((0, 0)).mean(2), 2)
+    assert np.mean(np.abs(enlarged - made.disparity[0, 0]) > 1) < 0.02
+
+
+def test_fine_quality_gives_a_better_map():
+    made = scene(4, (5, 5), (64, 80), (-2, 2))
+    standard, fine = (
+        mean_error(epilf.estimate_disparity(made, quality=quality), made.disparity[2, 2])
+        for quality in ("standard", "fine")
+    )
+    assert fine < 0.95 * standard
 
 
 def test_the_back_wall_of_lego_knights_comes_out_farthest(data):

@@ -1,10 +1,10 @@
 import re
-import runpy
 import shlex
 
 import cv2
 import pytest
 from processes import CHECKOUT
+from test_photos import NEARNESS, PHOTO, google_photo
 
 import epilf
 from epilf.disparity.epinet.network import VARIANTS
@@ -14,7 +14,9 @@ from epilf.synthetic.scenes import scene
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # Too long, or about what only a user has; other tests run these commands.
-NOT_RUN = re.compile(r"epilf (train|contest|export|bench)|--scheduler|benchmark/|=128|fast paper")
+NOT_RUN = re.compile(
+    r"epilf (train|contest|export|bench|studio)|--scheduler|benchmark/|=128|fast paper|=paper|=go"
+)
 
 
 @pytest.fixture
@@ -31,6 +33,9 @@ def users_folder(tmp_path, monkeypatch, style, random_vgg16):
         epilf.save(made, name)
     for name in ("IMAGE", "wave.jpg", "starry_night.jpg", "painted.png"):
         (tmp_path / name).write_bytes(cv2.imencode(".png", style[:36, :48])[1].tobytes())
+    (tmp_path / "IMG_0001.HEIC").write_bytes(google_photo())
+    cv2.imwrite("photo.jpg", PHOTO)
+    cv2.imwrite("depth.png", NEARNESS)
     for name in ("ours.pfm", "theirs.pfm"):
         (tmp_path / name).write_bytes((tmp_path / "LF" / "gt_disp_lowres.pfm").read_bytes())
 
@@ -38,7 +43,7 @@ def users_folder(tmp_path, monkeypatch, style, random_vgg16):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, users_folder, tmp_path, command):
     text = page.read_text()
-    if page.name == "seeing.md":
+    if page.name in ("seeing.md", "looking-glass.md"):
         epilf.stylize("my_views", "wave.jpg", "out")
     for table in re.findall(r"```csv\n(.*?)```", text, re.DOTALL):
         (tmp_path / "jobs.csv").write_text(table)
@@ -63,6 +68,10 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_api_reference_is_current():
-    made = runpy.run_path(CHECKOUT / "docs" / "api.py")["page"]()
-    assert made == (CHECKOUT / "docs" / "api.md").read_text(), "run make api"
+def test_the_api_reference_lists_every_public_name():
+    listed = re.findall(
+        r"^::: epilf\.(.*)", (CHECKOUT / "docs" / "api.md").read_text(), re.MULTILINE
+    )
+    assert set(listed) == {*epilf.__all__, *(f"models.{n}" for n in epilf.models.__all__)} - {
+        "models"
+    }

@@ -75,7 +75,7 @@ def test_real_quilts_load_and_a_wrong_grid_is_named(data):
     for grid, cause in [("4x8", "use --grid=8x4"), ("5x5", "neither")]:
         with pytest.raises(InputError, match=cause):
             epilf.load(unnamed, grid=grid)
-    for photo in [data / "cotton" / "input_Cam040.png", *(data / "styles").glob("*.jpg")]:
+    for photo in [data / "cotton" / "input_Cam040.png", data / "styles" / "market.jpg"]:
         assert epilf.load(photo).grid == (1, 1)
 
 

@@ -102,6 +102,7 @@ def test_a_keras_model_of_another_kind_is_refused(small_scene):
         )
 
 
+@pytest.mark.usefixtures("quick_tracing")
 def test_a_block_in_ones_own_file_is_trained_profiled_scored_and_exported(
     command, tmp_path, monkeypatch
 ):

@@ -72,6 +72,7 @@ def test_every_command_that_writes_is_tested_here(scripts):
 
 
 @pytest.mark.parametrize(("line", "name"), WRITERS.values(), ids=WRITERS)
+@pytest.mark.usefixtures("quick_tracing")
 def test_only_its_own_unchanged_file_is_replaced_without_the_flag(run, here, line, name):
     if "train" in line:
         epilf.synth("set", scenes=2, size=48, views="3x3")

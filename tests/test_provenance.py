@@ -51,6 +51,7 @@ def test_an_original_that_was_changed_is_not_shown_as_the_original(project, smal
         epilf.draw(out, project / "a.gif", "before_after")
 
 
+@pytest.mark.usefixtures("quick_tracing")
 def test_pages_summaries_and_checkpoints_hold_no_folders(project, small_scene):
     results = project / "results"
     scenes = [epilf.save(small_scene, project / name / "scene") for name in "ab"]

@@ -1,4 +1,5 @@
 import configparser
+import csv
 import json
 import zipfile
 
@@ -104,3 +105,35 @@ def test_the_parameters_hold_all_that_the_toolkit_reads(small_scene, tmp_path):
     assert {"disp_min", "depth_map_scale"} < parser["meta"].keys()
     assert {"focal_length_mm", "sensor_size_mm"} < parser["intrinsics"].keys()
     assert {"baseline_mm", "focus_distance_m"} < parser["extrinsics"].keys()
+
+
+@pytest.fixture
+def maps_and_scenes(tmp_path):
+    """Three scenes, and maps that are off by 0.1 for the first and by 0.3 for the second."""
+    (maps := tmp_path / "maps" / "Run 1" / "R&D_2").mkdir(parents=True)
+    for seed, name in enumerate(("dino", "r&d_02", "dino_2")):
+        made = scene(seed, (1, 2), (40, 40))
+        epilf.save(made, tmp_path / "scenes" / name, "benchmark")
+        if path := (maps.parent / "ours_Dino-disp.PFM", maps / "disp.pfm", None)[seed]:
+            write_pfm(path, made.disparity[0, 1] + 0.1 + 0.2 * seed)
+    for name in ("ours_Dino-disp_depth.pfm", "dinosaur.pfm"):
+        write_pfm(maps.parent / name, np.zeros((40, 40)))
+    return tmp_path / "maps", tmp_path / "scenes"
+
+
+def test_a_folder_of_maps_is_matched_by_name_and_tabulated(maps_and_scenes, tmp_path, command):
+    status, _, error = command("score", *maps_and_scenes, f"--table={tmp_path / 'a.csv'}")
+    assert status == 0
+    assert "no scene is named like dinosaur.pfm" in error
+    assert "has no map of dino_2" in error
+    with (tmp_path / "a.csv").open() as table:
+        found = {row["scene"]: float(row["mse_x100"]) for row in csv.DictReader(table)}
+    assert found == pytest.approx({"dino": 1, "r&d_02": 9, "mean": 5}, rel=1e-3)
+    command("score", *maps_and_scenes, f"--table={tmp_path / 'a.tex'}")
+    assert r"r\&d\_02 & 9.000 & 100.000" in (tmp_path / "a.tex").read_text()
+
+
+def test_two_maps_of_one_scene_are_refused(maps_and_scenes, command):
+    write_pfm(maps_and_scenes[0] / "dino.pfm", np.zeros((40, 40)))
+    status, _, error = command("score", *maps_and_scenes)
+    assert (status, "both maps of dino" in error) == (1, True)

@@ -122,6 +122,7 @@ def test_compare_finds_a_style_that_was_named_from_another_folder(here, monkeypa
     assert rows["run"]["style_loss_mean"] > 0
 
 
+@pytest.mark.usefixtures("quick_tracing")
 def test_a_training_folder_goes_on(here):
     options = {"filters": 2, "views": 3, "batch_size": 2, "crop": 26, "progress": False}
     earlier = json.loads((here / "training" / "history.json").read_text())

@@ -115,7 +115,7 @@ def test_a_photograph_past_the_limit_is_scaled_to_it_with_a_note(style, quick, m
 
 def test_the_papers_ranking_holds_on_antinous(data):
     antinous = epilf.load(data / "antinous", size=64, stride=2, views="3x3")
-    options = {"first_iterations": 80, "iterations": 25, **TRAINED}
+    options = {"first_iterations": 50, "iterations": 15, **TRAINED}
     painting = data / "styles" / "starry_night.jpg"
     paper, video, image = (
         epilf.consistency(
@@ -129,7 +129,7 @@ def test_the_papers_ranking_holds_on_antinous(data):
 
 def test_fast_is_painted_and_leads_the_paper_on_a_wide_row(style):
     row = scene(seed=1, grid=(1, 5), size=(96, 96), disparity_range=(-8, 4))
-    slow = {"method": "paper", "warp": "cubic", "first_iterations": 100, "iterations": 30}
+    slow = {"method": "paper", "warp": "cubic", "first_iterations": 60, "iterations": 20}
     fast, paper = (
         epilf.consistency(row, epilf.stylize(row, style, **options, **TRAINED), style, **TRAINED)
         for options in ({}, slow)

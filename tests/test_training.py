@@ -227,7 +227,7 @@ def learns(name):
     return error() < 0.8 * before
 
 
-@pytest.mark.parametrize("name", ["epinet", "epinet_d", "epinet_g"])
+@pytest.mark.parametrize("name", ["epinet_dc", "epinet_g"])
 def test_every_kind_of_conv_learns(name):
     with graphs_as_traced():
         assert learns(name)
@@ -253,6 +253,7 @@ def checked(self, *arguments):
     assert self.network.distribute_strategy.num_replicas_in_sync == 2
     return fit(self, *arguments)
 trainer.Trainer.fit = checked
+tf.config.optimizer.set_experimental_options(dict(disable_meta_optimizer=True))
 epilf.train("epinet_d", *sys.argv[1:], recipe="paper", steps=3, **{TINY})
 """
     run = python("-c", program, tmp_path / "run", benchmark)

@@ -57,6 +57,7 @@ class FrozenConv:
         self._backward = _Correlation(tf.transpose(tf.reverse(kernel, (0, 1)), (0, 1, 3, 2)))
 
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
+        """Returns the same-padded conv of `(1, height, width, channels)`."""
         return with_gradient(self._forward, lambda _, upstream: self._backward(upstream))(image)
 
 

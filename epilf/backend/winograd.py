@@ -22,7 +22,7 @@ def pays_off(kernel: tf.Tensor) -> bool:
 
 
 class WinogradConv:
-    """Runs an unpadded conv of one image, `(1, height, width, channels)`, by a 2x2 or 3x3 kernel."""
+    """Runs an unpadded conv of one image by a 2x2 or 3x3 kernel."""
 
     def __init__(self, kernel: tf.Tensor, tile: int) -> None:
         """Transforms the kernel once.
@@ -36,6 +36,7 @@ class WinogradConv:
         self._kernel_parts = tf.unstack(self._kernel)
 
     def __call__(self, image: tf.Tensor) -> tf.Tensor:
+        """Returns the conv of `(1, height, width, channels)`."""
         tile, patch, size = self._tile, self._tile + self._width - 1, ops.shape(image)[1:3]
         height, width = (side - self._width + 1 for side in size)
         rows, cols = -(-height // tile), -(-width // tile)

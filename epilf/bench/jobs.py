@@ -1,6 +1,7 @@
 """Lists the jobs that the benchmark times, through the command line and through Python."""
 
 import dataclasses
+import shutil
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from epilf.bench.timing import Timing, timed_call, timed_command
 from epilf.disparity.epinet.network import PUBLISHED
 from epilf.io.image_writing import write_image
 from epilf.io.pfm import write_pfm
+from epilf.io.run_record import RECORD_NAME
 from epilf.lightfield import Array, Grid, LightField, to_uint8
 from epilf.perceptual.options import BackboneOptions
 from epilf.perceptual.vgg import Backbone
@@ -44,6 +46,13 @@ def jobs_in(
     disparity = partial(epilf.estimate_disparity, lightfield.views)
     jobs = {}
 
+    def command(line: list[object]) -> Timing:
+        """Times a command, which must not find an earlier round's result finished."""
+        for written in (str(word).removeprefix("--output=") for word in line[2:]):
+            if (Path(written) / RECORD_NAME).is_file():
+                shutil.rmtree(written)
+        return timed_command(*line)
+
     def add(
         name: str,
         baseline: str,
@@ -51,7 +60,7 @@ def jobs_in(
         call: Callable[[], object] | None = None,
         warm_runs: int = 1,
     ) -> None:
-        jobs[f"{name}_command"] = Job(baseline, partial(timed_command, *line))
+        jobs[f"{name}_command"] = Job(baseline, partial(command, line))
         if call:
             jobs[f"{name}_python"] = Job(baseline, partial(timed_call, call, warm_runs))
 

@@ -1,7 +1,8 @@
 """Times each job beside its baseline, in the same run, since machines differ fourfold."""
 
+import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, NotRequired, TypedDict
 
@@ -9,7 +10,7 @@ import cv2
 from pydantic import Field
 
 from epilf.backend.startup import device_name, start_keras
-from epilf.bench.timing import median_seconds
+from epilf.bench.timing import alternated
 from epilf.capture.loading import describe, load
 from epilf.capture.selection import Selection
 from epilf.errors import SettingError
@@ -89,11 +90,13 @@ def _measure(
             raise SettingError(f"--only names {min(unknown)!r}; the jobs are {', '.join(jobs)}")
         jobs = {name: timed for name, timed in jobs.items() if name in (only or jobs)}
         needed = dict.fromkeys(timed.baseline for timed in jobs.values())
-        baselines = {n: _baseline(n, lightfield, style, network, folder / "views") for n in needed}
+        plain = {n: _baseline(n, lightfield, style, network, folder / "views") for n in needed}
+        baselines = dict.fromkeys(plain, math.inf)
         for name, (baseline, run) in jobs.items():
-            seconds[name], more, disparity = run()
-            ratio = seconds[name] / baselines[baseline]
-            rows[name] = {"seconds": seconds[name], "baseline": baseline, "ratio": ratio, **more}
+            (seconds[name], more, disparity), beside = alternated(run, plain[baseline])
+            baselines[baseline] = min(baselines[baseline], beside)
+            rows[name] = {"seconds": seconds[name], "baseline": baseline}
+            rows[name] |= {"baseline_seconds": beside, "ratio": seconds[name] / beside, **more}
             if disparity is not None and truth is not None:
                 scores = benchmark_scores(disparity, truth, {})
                 rows[name] |= {key: scores[key] for key in ("mse_x100", "badpix_0.07")}
@@ -120,14 +123,17 @@ def _measure(
 
 def _baseline(
     name: str, lightfield: LightField, style: Array, network: BackboneOptions, views: Path
-) -> float:
+) -> Callable[[], object]:
+    """Returns the baseline of that name, warmed up."""
     from epilf.bench.baselines import plain_evaluation, plain_prediction
     from epilf.bench.jobs import chosen_backbone
 
-    if name == "E":
-        extract = chosen_backbone(network).plain_extractor()
-        return median_seconds(plain_evaluation(extract, lightfield, style))
-    if name == "P":
-        return median_seconds(plain_prediction(lightfield))
     files = sorted(views.glob("*.png"))
-    return median_seconds(lambda: [cv2.imread(str(file)) for file in files])
+    if name == "E":
+        plain = plain_evaluation(chosen_backbone(network).plain_extractor(), lightfield, style)
+    elif name == "P":
+        plain = plain_prediction(lightfield)
+    else:
+        return lambda: [cv2.imread(str(file)) for file in files]
+    plain()
+    return plain

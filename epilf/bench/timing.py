@@ -17,6 +17,8 @@ import psutil
 from epilf.errors import EpilfError
 from epilf.lightfield import Array
 
+ROUNDS = 2  # more would steady the figures, and each takes as long again
+
 
 class Timing(NamedTuple):
     """Holds a job's seconds, other measurements such as its memory, and any map that it gave."""
@@ -37,6 +39,16 @@ def median_seconds(job: Callable[[], object], runs: int = 3) -> float:
     """Returns the median seconds of several calls, after one to warm up."""
     job()
     return statistics.median(seconds_of(job) for _ in range(runs))
+
+
+def alternated(job: Callable[[], Timing], baseline: Callable[[], object]) -> tuple[Timing, float]:
+    """Runs a job and its baseline in turn, and returns the least time of each.
+
+    A machine's speed drifts, and other work only ever slows it.
+    """
+    rounds = [(seconds_of(baseline), job()) for _ in range(ROUNDS)]
+    best = min((timing for _, timing in rounds), key=lambda timing: timing.seconds)
+    return best, min(seconds for seconds, _ in rounds)
 
 
 def timed_command(*arguments: object) -> Timing:
@@ -72,7 +84,7 @@ def _call(job: Callable[[], object], warm_runs: int) -> Timing:
     started, result = time.perf_counter(), job()
     seconds = [seconds_of(job) for _ in range(warm_runs)] or [time.perf_counter() - started]
     disparity = result if isinstance(result, np.ndarray) else None
-    return Timing(statistics.median(seconds), {}, disparity)
+    return Timing(min(seconds), {}, disparity)
 
 
 def _peak_gb(pid: int, work: Future[int] | Future[Timing]) -> float:

@@ -123,6 +123,10 @@ class _Check:
             assert source.sequence
             is_mixed = 2 * survey.is_stray.sum() >= len(survey.views) - 1
             raise self._no_light_field() if is_mixed else InputError(source.sequence.doubt)
+        if source.layout.name == "quilt" and stated and reading.arrangement.order.transpose:
+            return self._judge.on_lattice(
+                stated
+            )  # a display shows its tiles as a row, come what may
         return reading
 
     def _allowed(self, found: Arrangement) -> Arrangement | None:

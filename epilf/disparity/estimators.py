@@ -11,12 +11,12 @@ import keras
 from epilf.backend.devices import has_gpu
 from epilf.backend.layers import compute_in
 from epilf.backend.precision import Precision
-from epilf.disparity.checkpoint import Checkpoint
+from epilf.disparity.checkpoint import Checkpoint, read_checkpoint
 from epilf.disparity.epinet.estimator import EpinetEstimator
 from epilf.disparity.epinet.network import PUBLISHED, VARIANTS, Variant
 from epilf.disparity.estimator import Estimator
 from epilf.disparity.options import DEFAULT, ModelLike, OneModel
-from epilf.disparity.presets import find_checkpoint, locate
+from epilf.disparity.presets import PAIR_WEIGHTS, find_checkpoint, locate
 from epilf.disparity.spec import names
 from epilf.disparity.sweep.estimator import SweepEstimator
 from epilf.disparity.sweep.fine import FineEstimator
@@ -76,9 +76,14 @@ def _of_file(path: str | Path, modified: int, precision: str, variant: Variant |
     checkpoint = _checkpoint(path, modified)
     spec = checkpoint.spec
     if variant is None:
-        network = checkpoint.network(path)
-        compute_in(network, precision, spec.exact_layers)
-        return SweepEstimator(network, precision)
+
+        def built(checkpoint: Checkpoint) -> SweepNet:
+            network = checkpoint.network(path)
+            compute_in(network, precision, spec.exact_layers)
+            return network
+
+        for_pairs = (lambda: built(read_checkpoint(PAIR_WEIGHTS))) if path == DEFAULT else None
+        return SweepEstimator(built(checkpoint), precision, for_pairs)
     bare = checkpoint._replace(spec=dataclasses.replace(spec, input_scaling=False)).network(path)
     folded_in = precision if variant is PUBLISHED.get(spec.name) else None
     return EpinetEstimator(bare, _disparity_range, spec.input_scaling, folded_in)

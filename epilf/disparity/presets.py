@@ -12,6 +12,7 @@ from epilf.options import PathLike
 
 BEST_NAME = "best.safetensors"
 _PRESETS = Path(__file__).with_name("weights")
+PAIR_WEIGHTS = _PRESETS / "default_pairs.safetensors"  # the default model's, for two views
 # A separable conv is a special standard one, so these are stored as the network they follow from.
 _DERIVED = dict.fromkeys(("epinet", "epinet_dc", "epinet_cd"), "epinet_d")
 

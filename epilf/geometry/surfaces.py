@@ -116,7 +116,9 @@ class Surfaces:
             unseen = surfaces.unseen(place, disparity)
             shares[view] = unseen.mean()
             if shares[view] > _UNSEEN_SHARE and shares[view] == max(shares.values()):
-                if cv2.erode(unseen.astype(np.uint8), _WIDE_HOLE).mean() > _WIDE_HOLE_SHARE:
+                is_wide = cv2.erode(unseen.astype(np.uint8), _WIDE_HOLE).mean() > _WIDE_HOLE_SHARE
+                # In a pair, no other view sees into the holes, so nothing can be matched there.
+                if is_wide and len(lightfield.positions) > 2:
                     own = estimate(lightfield, view)
                     disparity = surfaces._with_discoveries(place, disparity, unseen, own)
                 surfaces.add(view, disparity)

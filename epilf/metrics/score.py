@@ -66,6 +66,9 @@ class Scoring(OwnBlock, MapQuality, ModelPrecision, Selection, Writing, Showing)
             "transpose",
             "snake",
             "align",
+            "depth",
+            "frame",
+            "near",
             "submission",
         )
         unused = {} if self.model else dict.fromkeys(for_models, "without --model")

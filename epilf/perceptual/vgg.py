@@ -29,12 +29,13 @@ class Features(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Extractor:
-    """Takes `(height, width, 3)` RGB in 0 to 255."""
+    """Runs a VGG as far as some of its layers."""
 
     run: Callable[[Tensor], Features]
     weights: list[keras.Variable]  # to compile it with
 
     def __call__(self, image: Tensor) -> Features:
+        """Returns the activations for `(height, width, 3)` RGB in 0 to 255."""
         return self.run(ops.convert_to_tensor(image))
 
 

@@ -143,7 +143,7 @@ def has_few_views(lightfield: LightField) -> bool:
 
 
 class Shot:
-    """Holds a light field as one picture or video takes it, with its geometry estimated on demand."""
+    """Holds a light field as one picture or video takes it, and estimates its geometry."""
 
     def __init__(self, options: Rendering) -> None:
         self.options, self.scale = options, 1.0  # of the views, over those that options speak of

@@ -25,7 +25,7 @@ def read_keyframes(sources: Sequence[PictureLike], lightfield: LightField) -> di
     """
 
     def aligned(image: Array, view: View, source: PictureLike) -> Array:
-        """Returns the user has drawn over the view as it was captured."""
+        """Aligns a picture as its view was, since the user drew over the captured view."""
         image = _fitted(image, lightfield.size, source)
         return (
             reframed(image, lightfield.alignment[view]) if view in lightfield.alignment else image

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from epilf.errors import SettingError
 from epilf.geometry.resample import Size
 from epilf.lightfield import Array, Grid, LightField, View
-from epilf.synthetic import shapes
+from epilf.synthetic import shapes, things
 from epilf.synthetic.camera import Camera
 from epilf.synthetic.layers import MAX_SQUEEZE, OVERSAMPLING, Layer, draw
 from epilf.synthetic.materials import Light, Material, cast_shadows, dress
-from epilf.synthetic.textures import log_uniform, man_made_angle, ramp
+from epilf.synthetic.textures import PRINTS, log_uniform, man_made_angle, ramp
 from epilf.synthetic.traits import Range, Traits
 
 _SIDES, _MAX_GRID, _MAX_DISPARITY = (16, 2048), 64, 32
@@ -23,6 +23,8 @@ _PADDING = 4  # pixels of canvas around a shape
 
 WIDE_STEPS = ((0, 4), (0, -4), (0, 2), (0, -2), (4, 0), (4, 4))
 _WIDE_SPANS = (2, 15)  # of disparity a step: 8 to 60 pixels at the rim
+# Two views often cannot tell a print from a cut-out. With fewer prints, a network guesses cut-outs.
+_PRINTED = 0.45
 _WIDE_KINDS = {"rooms": 0.47, "statues": 0.35, "plants": 0.08, "gaps": 0.05, "wire": 0.05}
 
 
@@ -61,7 +63,9 @@ def wide_baseline_scene(seed: tuple[int, ...], size: Size) -> LightField:
     traits = Traits.drawn(random, str(random.choice(list(_WIDE_KINDS), p=[*_WIDE_KINDS.values()])))
     camera = Camera.of_a_rig(random) if random.random() < 0.75 else traits.camera
     objects = traits.objects + int(random.integers(5))
-    traits = dataclasses.replace(traits, camera=camera, objects=objects)
+    traits = dataclasses.replace(
+        traits, camera=camera, objects=objects, thin=0.6 * traits.thin, printed=_PRINTED
+    )
     views = [(4 + down, 4 + right) for down, right in ((0, 0), *WIDE_STEPS)]
     layout = int(random.integers(2**63))
     return _with_centre_map(scene(layout, (9, 9), size, (-half, half), traits, views))
@@ -146,6 +150,9 @@ class _Stage:
         material = Material.drawn(random, bool(plain), bool(glossy))
         unlit = bool(traits.unlit) and random.random() < traits.unlit
         grain = max(material.grain, traits.least_grain)
+        if traits.printed and random.random() < traits.printed:
+            contrast, patterns = log_uniform(random, 0.2, 0.7), (*PRINTS, *[things.stencil] * 3)
+            return dataclasses.replace(material, contrast=contrast, limb=0.1, patterns=patterns)
         return dataclasses.replace(
             material, grain=grain, unlit=unlit, limb=traits.limb, patterns=traits.patterns
         )

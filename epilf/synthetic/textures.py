@@ -162,4 +162,5 @@ def _speckle(random: Generator, size: Size) -> Array:
 STONE_AND_PRINT: tuple[Pattern, ...] = (
     _clouds, _clouds, _patches, _veins, _stripes, _tiles, _fibres, _print, _print,
 )  # fmt: skip
+PRINTS: tuple[Pattern, ...] = (_print, _print, _print, _patches, _tiles)
 ALL_PATTERNS = (*STONE_AND_PRINT, _wood, _wood, _cloth, _speckle, _speckle)

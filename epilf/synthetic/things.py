@@ -1,4 +1,4 @@
-"""Draws the outlines of combs, slats, wire, plants and furniture. Each function is an `Outline`."""
+"""Draws the outlines of combs, slats, wire, plants and furniture, each as an `Outline` does."""
 
 import math
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from epilf.geometry.resample import Size
 from epilf.lightfield import Array
 from epilf.synthetic.shapes import Place, filled, solid, stroked, thin
 from epilf.synthetic.textures import log_uniform, man_made_angle
@@ -104,3 +105,13 @@ def _box(left: float, top: float, right: float, bottom: float) -> Array:
 
 def _points(complex_points: Array) -> Array:
     return np.stack([complex_points.real, complex_points.imag], -1)
+
+
+def stencil(random: Generator, size: Size) -> Array:
+    """Returns the outlines of a few things as a flat pattern, `(height, width)`, about zero."""
+    pattern = np.zeros(size, np.float32)
+    outlines = (solid, solid, panel, furniture, foliage, slats)
+    for index in random.integers(len(outlines), size=3):
+        place = Place(size, random.random(2) * size[::-1], random.uniform(0.15, 0.5) * min(size))
+        pattern += (random.choice((-2, 2)) - pattern) * outlines[index](random, place) / 255
+    return pattern

@@ -31,6 +31,7 @@ class Traits:
     compound: float = 0  # of being several parts of one material, as a statue is
     unlit: float = 0  # of being one exact colour, as in a simple render
     camouflaged: float = 0  # of being about as bright as the wall, just inside its outline
+    printed: float = 0  # of bearing bold shapes and letters, which could be taken for objects
     limb: float = 0.8  # of darkening towards its outline
     floors: int = 0  # planes that run from the wall towards the camera
     least_grain: float = 0.06

@@ -47,7 +47,8 @@ class Batches(keras.utils.PyDataset):
     def __init__(
         self, sources: Mapping[str, Source], recipe: Recipe, workers: int, steps: range
     ) -> None:
-        threads = min(1 + workers, _MOST_THREADS)
+        # With one thread, Keras turns on tf.data's autotuner, which idles for seconds as it ends.
+        threads = min(2 + workers, _MOST_THREADS)
         super().__init__(workers=threads, max_queue_size=_BATCHES_AHEAD * recipe.turns)
         self._sources, self._recipe, self._steps = sources, recipe, steps
         kept = cachetools.LRUCache[Any, Any](2 * recipe.turns * _ECHO_GAP)

@@ -14,6 +14,7 @@ _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 _ADAM_RMS = 0.2  # the usual size of Adam's steps, so that both share a learning rate
 _FEWEST_CHANNELS = 8
+_WEIGHT_DECAY = 0.02  # of kernels, times the learning rate
 
 
 def _is_matrix(variable: keras.Variable) -> bool:
@@ -47,7 +48,9 @@ class ConvMuon(keras.optimizers.Optimizer):
             count = ops.cast(self.iterations + 1, "float32")
             spread = ops.sqrt(square / (1 - ops.power(_SQUARES_MOMENTUM, count)))
             step = mean / (1 - ops.power(_MOMENTUM, count)) / (spread + 1e-10)
-        self.assign_sub(variable, learning_rate * step)
+        # Keras's own weight decay would compute the schedule anew for each variable.
+        decay = _WEIGHT_DECAY * variable if len(variable.shape) > 1 else 0
+        self.assign_sub(variable, learning_rate * (step + decay))
 
 
 def _orthogonal(kernel: Tensor) -> Tensor:

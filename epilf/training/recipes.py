@@ -126,6 +126,4 @@ class Recipe:
         warm_up = min(_WARM_UP_STEPS, math.ceil(self.steps / 10))
         decay = max(1, self.steps - warm_up)
         schedule = schedules.CosineDecay(rate / 10, decay, 0.01, "rate", rate, warm_up)
-        optimizer = ConvMuon(schedule, weight_decay=0.02, global_clipnorm=1.0, name="muon")
-        optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-        return optimizer
+        return ConvMuon(schedule, global_clipnorm=1.0, name="muon")

@@ -1,5 +1,6 @@
 """Runs the default model on any view of any light field."""
 
+import functools
 from collections.abc import Callable
 
 import keras
@@ -14,6 +15,7 @@ from epilf.backend.startup import graphs_as_traced
 from epilf.disparity.estimator import Maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank, with_blanks_filled
+from epilf.disparity.sweep.cross_check import cross_checked
 from epilf.disparity.sweep.network import SIZE_MULTIPLE, SweepNet, Tensors
 from epilf.disparity.sweep.plan import (
     INT_SPEC,
@@ -25,7 +27,7 @@ from epilf.disparity.sweep.plan import (
     inputs,
     planner,
 )
-from epilf.disparity.sweep.view_stack import ViewStack
+from epilf.disparity.sweep.view_stack import ViewStack, rotated_steps
 from epilf.errors import InputError
 from epilf.geometry.features import find_features, match_features
 from epilf.geometry.resample import enlarged_maps
@@ -46,18 +48,24 @@ class SweepEstimator:
     """Estimates disparity with the default model."""
 
     def __init__(
-        self, network: SweepNet, precision: str = "float32", for_pairs: SweepNet | None = None
+        self,
+        network: SweepNet,
+        precision: str = "float32",
+        for_pairs: Callable[[], SweepNet] | None = None,
     ) -> None:
-        """Wraps a network that is set to `precision`, and perhaps another for stereo pairs."""
-        self._network, self.name, self.precision = network, network.name, precision
-        self._networks = {False: network, True: for_pairs or network}
-        self._plans = {p: planner(each, Rig.spec(p)) for p, each in self._networks.items()}
-        self._maps = {p: _mapper(each, Rig.spec(p)) for p, each in self._networks.items()}
+        """Wraps a network that is set to `precision`. `for_pairs` loads one for stereo pairs."""
+        self.name, self.precision = network.name, precision
+        self._network = chosen = functools.cache(
+            lambda is_pair: for_pairs() if is_pair and for_pairs else network
+        )
+        self._planner = functools.cache(lambda is_pair: planner(chosen(is_pair), Rig.spec(is_pair)))
+        self._mapper = functools.cache(lambda is_pair: _mapper(chosen(is_pair), Rig.spec(is_pair)))
 
     @property
     def weights(self) -> list[keras.Variable]:
         """Returns the variables that it reads."""
-        return [w for each in dict.fromkeys(self._networks.values()) for w in each.weights]
+        networks = dict.fromkeys(map(self._network, (False, True)))
+        return [weight for network in networks for weight in network.weights]
 
     def require_suitable(self, lightfield: LightField, view: View, name: str) -> None:
         """Raises `InputError`, naming the input as `name`, if it has only one view."""
@@ -71,18 +79,36 @@ class SweepEstimator:
     def of_views(self, stack: ViewStack) -> Maps:
         """Returns the maps of the first view of a stack. A pair is turned as it was trained on."""
         for quarters in (1, 2, 3) if len(stack.steps) == 1 else ():
-            if rays.is_pair((turned := stack.rotated(quarters)).steps):
-                return Maps(*np.rot90(np.array(self._of(turned)), -quarters, (1, 2)).copy())
+            if rays.is_pair(rotated_steps(stack.steps, quarters)):
+                maps = self._of(stack.rotated(quarters))
+                return Maps(*np.rot90(np.array(maps), -quarters, (1, 2)).copy())
         return self._of(stack)
 
     @graphs_as_traced()
     def _of(self, stack: ViewStack) -> Maps:
         if (prepared := self._prepared(stack)) is None:
             return Maps(*np.zeros((3, *stack.greys.shape[1:]), np.float32))
-        (whole, rig, plan), run = prepared, self._maps[rays.is_pair(stack.steps)]
-        factor, grey = int(plan.factor), whole.greys[0]
+        whole, rig, plan = prepared
+        factor, grey, is_pair = int(plan.factor), whole.greys[0], rays.is_pair(stack.steps)
         scene = whole.shrunk(factor) if factor > 1 else whole
-        height, width = (side + -side % SIZE_MULTIPLE for side in scene.colour.shape[:2])
+        maps = self._swept(scene, rig, plan, is_pair)
+        if is_pair:
+            # What shrinking drops must be at the same end of both views.
+            swapped = stack.from_the_other_view((factor * maps.shape[1], factor * maps.shape[2]))
+            other = tensors(Scene(swapped.colour, swapped.greys))
+            other = other.shrunk(factor) if factor > 1 else other
+            theirs = self._swept(other, rig, plan, is_pair)[:, ::-1, ::-1].copy()
+            maps = cross_checked(maps, theirs, ops.convert_to_numpy(scene.colour), stack.steps[0])
+        full = tensors(enlarged_maps(maps, stack.greys[0], factor))
+        blanks = blank(grey)
+        expected, most_likely = ops.convert_to_numpy(with_blanks_filled(full[:2], grey, blanks))
+        confidence = ops.where(blanks, 0.0, _HALF_CONFIDENT / (_HALF_CONFIDENT + full[2]))
+        return Maps(expected, most_likely, ops.convert_to_numpy(confidence))
+
+    def _swept(self, scene: Scene, rig: Rig, plan: Plan, is_pair: bool) -> Array:
+        """Runs the network tile by tile, and returns its three maps, `(3, height, width)`."""
+        size, run = scene.colour.shape[:2], self._mapper(is_pair)
+        height, width = (side + -side % SIZE_MULTIPLE for side in size)
         most = _TILE_PIXEL_LEVELS // (len(plan.levels) + _LEVELS_OF_OTHER_PASSES)
         maps = np.empty((3, height, width), np.float32)
         for tile in tiles((height, width), most, _HALO, SIZE_MULTIPLE):
@@ -90,12 +116,7 @@ class SweepEstimator:
             window = [rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start]
             part = ops.convert_to_numpy(run(scene, rig, plan.row, plan.levels, window))
             maps[:, *tile.owned] = part[:, *tile.inner]
-        rows, cols = scene.colour.shape[:2]
-        full = tensors(enlarged_maps(maps[:, :rows, :cols], stack.greys[0], factor))
-        blanks = blank(grey)
-        expected, most_likely = ops.convert_to_numpy(with_blanks_filled(full[:2], grey, blanks))
-        confidence = ops.where(blanks, 0.0, _HALF_CONFIDENT / (_HALF_CONFIDENT + full[2]))
-        return Maps(expected, most_likely, ops.convert_to_numpy(confidence))
+        return maps[:, : size[0], : size[1]]
 
     @graphs_as_traced()
     def disparity_range(self, lightfield: LightField, view: View) -> tuple[float, float]:
@@ -109,19 +130,20 @@ class SweepEstimator:
         centre = centre_of(grid)
         steps = rays.usable(step_between(centre, (row, col)) for row, col in np.ndindex(grid))
 
+        is_pair = rays.is_pair(steps)
+        plan_for, map_of = self._planner(is_pair), self._mapper(is_pair)
+
         def serve(views: Tensor) -> Tensor:
             places = np.ravel_multi_index(np.add([(0, 0), *steps], centre).T, grid)
             stack = gather(ops.reshape(views, (-1, *ops.shape(views)[2:])), places)
             scene, rig = Scene(ops.cast(stack[0], "float32"), luma(stack)), Rig.of(steps)
             plan, grey = (
-                self._plans[rays.is_pair(steps)](
-                    scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])
-                ),
+                plan_for(scene, rig, ops.array([-USUAL_SHIFT, USUAL_SHIFT])),
                 scene.greys[0],
             )
             small = scene.shrunk(plan.factor)
             window = [0, 0, *(side + -side % SIZE_MULTIPLE for side in ops.shape(small.colour)[:2])]
-            maps = self._maps[rays.is_pair(steps)](small, rig, plan.row, plan.levels, window)
+            maps = map_of(small, rig, plan.row, plan.levels, window)
             filled = with_blanks_filled(_unshrunk(maps, plan.factor, scene)[:1], grey, blank(grey))
             return ops.where(plan.has_depth, filled[0], 0.0)
 
@@ -129,13 +151,13 @@ class SweepEstimator:
 
     def _prepared(self, stack: ViewStack) -> tuple[Scene, Rig, Plan] | None:
         """Returns the views as tensors and the plan to sweep them, or None if they lack depth."""
-        colour, greys, steps = stack
+        colour, greys, steps, _ = stack
         if not steps:
             return None
         scene, rig = tensors(Scene(colour, greys)), Rig.of(steps)
         closest = min(steps, key=rays.distance)
         shifts = _shifts_to_search(greys[0], greys[1 + steps.index(closest)], closest)
-        plan = self._plans[rays.is_pair(steps)](scene, rig, tensors(shifts))
+        plan = self._planner(rays.is_pair(steps))(scene, rig, tensors(shifts))
         if not plan.has_depth and np.ptp(greys, axis=0).mean() > _DIFFERENT_GREY_LEVELS:
             notes.warning("nothing in one view is found in the next, so their map is left flat")
         return (scene, rig, plan) if plan.has_depth else None
