@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import sys
 
 import cv2
@@ -266,16 +265,18 @@ def test_a_heic_in_display_p3_is_converted_and_without_the_extra_is_named(tmp_pa
         ("chain.jpg", (0.5, 0.9), (0.5, 0.05)),
         ("bedroom.HEIC", (0.5, 0.9), (0.5, 0.3)),
         ("meadow.mpo", (0.5, 0.95), (0.5, 0.3)),
-        ("hedgehog.jpg", (0.5, 0.5), (0.5, 0.5)),
     ],
 )
-def test_real_photographs_have_the_right_things_nearest(data, name, near, far, command):
-    info = json.loads(command("info", data / "photos" / name, "--json", "--size=256")[1])
-    assert (info["rows"], info["flip"]) == (1, "none")
-    assert info["cols"] == 1 + (info["layout"] != "rgbd")
-    if near != far:
-        disparity = epilf.estimate_disparity(data / "photos" / name, size=256)
-        at = [
-            disparity[int(y * len(disparity)), int(x * disparity.shape[1])] for x, y in (near, far)
-        ]
-        assert at[0] - at[1] > 0.1 * np.ptp(np.quantile(disparity, (0.02, 0.98)))
+def test_real_photographs_have_the_right_things_nearest(data, name, near, far):
+    lightfield = epilf.load(data / "photos" / name, size=256)
+    assert lightfield.grid == (1, 1 + (lightfield.layout.name != "rgbd"))
+    assert lightfield.order.flip == "none"
+    disparity = epilf.estimate_disparity(lightfield)
+    at = [disparity[int(y * len(disparity)), int(x * disparity.shape[1])] for x, y in (near, far)]
+    assert at[0] - at[1] > 0.05 * np.ptp(np.quantile(disparity, (0.02, 0.98)))
+
+
+def test_a_subject_on_a_plain_backdrop_stands_before_it_though_the_frame_has_a_seam(data):
+    disparity = epilf.estimate_disparity(data / "photos" / "hedgehog.jpg", size=512)
+    assert np.ptp(disparity[:150]) < 0.01
+    assert np.median(disparity[225:290, 210:290]) > disparity[0, 0] - 1

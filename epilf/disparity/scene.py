@@ -24,3 +24,11 @@ def scene_maps(lightfield: LightField, view: View) -> Maps:
 def surface_disparity(lightfield: LightField, view: View) -> Array:
     """Returns a `(height, width)` map to warp with: no pixel lies between two surfaces."""
     return scene_maps(lightfield, view).most_likely
+
+
+def has_true_outlines(lightfield: LightField) -> bool:
+    """Returns whether the jumps in a light field's map can be trusted enough to draw them.
+
+    A stereo pair's map also has false ones, on stripes and in plain areas.
+    """
+    return len(lightfield.positions) != 2

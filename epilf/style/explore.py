@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pydantic import Field
 
 from epilf.capture.loading import Reading, load_selection
-from epilf.disparity.scene import surface_disparity
+from epilf.disparity.scene import has_true_outlines, surface_disparity
 from epilf.errors import SettingError
 from epilf.geometry.resample import resize_disparity
 from epilf.io.image_writing import write_image
@@ -52,7 +52,9 @@ def explore(options: Exploration) -> Path:
     whole = load_selection(options.lightfield, options)
     centre = small_centre(whole, options.size or _SIDE)
     photograph = centre.image((0, 0))
-    disparity = resize_disparity(surface_disparity(whole, whole.reference), centre.size)
+    disparity = np.zeros(centre.size, np.float32)
+    if has_true_outlines(whole):
+        disparity = resize_disparity(surface_disparity(whole, whole.reference), centre.size)
     # Up to the usual strength the paint is the same, and only thinner.
     optimised = sorted({max(strength, USUAL_STRENGTH) for strength in options.strengths})
     rows: list[list[Cell]] = []

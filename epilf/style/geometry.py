@@ -13,6 +13,7 @@ from epilf.capture.loading import describe
 from epilf.disparity.estimators import chosen_estimator
 from epilf.disparity.maps import load_star
 from epilf.disparity.options import DEFAULT
+from epilf.disparity.scene import has_true_outlines
 from epilf.disparity.uneven import estimate
 from epilf.errors import InputError
 from epilf.geometry.resample import resize_disparity
@@ -65,6 +66,12 @@ class SceneGeometry:
         if len(self._inputs.whole.positions) < 2 and not needs_depth:
             return np.zeros(self._lightfield.size, np.float32)
         return self._estimate(self._inputs.whole.reference)
+
+    def for_outlines(self) -> Array:
+        """Returns the map whose jumps the painter draws as outlines, which is flat for none."""
+        if self._inputs.disparity is None and not has_true_outlines(self._inputs.whole):
+            return np.zeros(self._lightfield.size, np.float32)
+        return self.disparity(self._lightfield.reference)
 
     def _estimate(self, view: View) -> Array:
         estimator, views = chosen_estimator(self._request), self._unshrunk(view)

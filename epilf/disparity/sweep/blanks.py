@@ -14,6 +14,7 @@ _LEVELS = 6  # each a third the size of the last
 _ENOUGH_KNOWN = 0.1  # of a cell, for it to need nothing from further off
 _ALIKE_GREY_LEVELS = 0.01
 _LEAST_BACKDROP = 0.15  # of the view
+_SEAM = 20  # pixels at the frame, where a JPEG's blocks hold traces of what was cut off
 _STRAY_SHARE = 0.05  # of the backdrop's outline
 
 
@@ -37,11 +38,13 @@ def with_blanks_filled(maps: Tensor, grey: Tensor, blanks: Tensor) -> Tensor:
 @compiled
 def _backdrop(grey: Tensor, blanks: Tensor) -> Tensor:
     """Returns the blank area that runs straight to the frame, if it is large."""
-    marks, runs = ops.cast(~blanks, "float32"), []
+    rows, cols = (ops.arange(side, dtype="float32") for side in ops.shape(grey))
+    rows, cols = (ops.minimum(each, ops.flip(each)) >= _SEAM for each in (rows, cols))
+    marks, runs = ops.cast(~blanks & rows[:, None] & cols, "float32"), []
     for axis in (0, 1):
         so_far = ops.cumsum(marks, axis)
         runs += [so_far == 0, so_far - marks == ops.sum(marks, axis, keepdims=True)]
-    reached = runs[0] | runs[1] | runs[2] | runs[3]
+    reached = blanks & (runs[0] | runs[1] | runs[2] | runs[3])
     # Its colour goes on right up to the outlines.
     whole = ops.abs(_highest_nearby(ops.where(reached, grey, -1.0)) - grey) < _ALIKE_GREY_LEVELS
     return whole & (ops.mean(ops.cast(reached, "float32")) > _LEAST_BACKDROP)

@@ -15,7 +15,7 @@ from epilf.backend.startup import graphs_as_traced
 from epilf.disparity.estimator import Maps
 from epilf.disparity.sweep import rays
 from epilf.disparity.sweep.blanks import blank, with_blanks_filled
-from epilf.disparity.sweep.cross_check import cross_checked
+from epilf.disparity.sweep.cross_check import cross_checked, with_context
 from epilf.disparity.sweep.network import SIZE_MULTIPLE, SweepNet, Tensors
 from epilf.disparity.sweep.plan import (
     INT_SPEC,
@@ -30,7 +30,7 @@ from epilf.disparity.sweep.plan import (
 from epilf.disparity.sweep.view_stack import ViewStack, rotated_steps
 from epilf.errors import InputError
 from epilf.geometry.features import find_features, match_features
-from epilf.geometry.resample import enlarged_maps
+from epilf.geometry.resample import enlarged_maps, scaled
 from epilf.geometry.tiling import tiles
 from epilf.lightfield import Array, Grid, LightField, View, centre_of, step_between
 from epilf.progress import notes
@@ -39,6 +39,7 @@ _HALO = 64  # pixels. An output can depend on 160, but next to nothing comes fro
 _TILE_PIXEL_LEVELS = 18_000_000
 _LEVELS_OF_OTHER_PASSES = 10  # what they take in memory, as so many levels
 _HALF_CONFIDENT = 0.07  # the expected error at a confidence of 0.5: BadPix's threshold
+_CONTEXT_SIDE = 224  # pixels of a copy of a pair, most of which the network sees from each place
 _FEATURE_SIDE, _FEWEST_MATCHES = 200, 6
 _OFF_AXIS, _SHIFT_MARGIN = 0.01, 0.08  # of the longer side
 _DIFFERENT_GREY_LEVELS = 8  # more than noise
@@ -88,22 +89,32 @@ class SweepEstimator:
     def _of(self, stack: ViewStack) -> Maps:
         if (prepared := self._prepared(stack)) is None:
             return Maps(*np.zeros((3, *stack.greys.shape[1:]), np.float32))
-        whole, rig, plan = prepared
-        factor, grey, is_pair = int(plan.factor), whole.greys[0], rays.is_pair(stack.steps)
-        scene = whole.shrunk(factor) if factor > 1 else whole
-        maps = self._swept(scene, rig, plan, is_pair)
-        if is_pair:
-            # What shrinking drops must be at the same end of both views.
-            swapped = stack.from_the_other_view((factor * maps.shape[1], factor * maps.shape[2]))
-            other = tensors(Scene(swapped.colour, swapped.greys))
-            other = other.shrunk(factor) if factor > 1 else other
-            theirs = self._swept(other, rig, plan, is_pair)[:, ::-1, ::-1].copy()
-            maps = cross_checked(maps, theirs, ops.convert_to_numpy(scene.colour), stack.steps[0])
+        whole, _, plan = prepared
+        maps, factor, grey = self._shrunk_maps(stack, *prepared), int(plan.factor), whole.greys[0]
+        if rays.is_pair(stack.steps) and max(maps.shape) > 1.5 * _CONTEXT_SIDE:
+            size = stack.greys.shape[1:]
+            small = stack.resized(scaled(size, _CONTEXT_SIDE / max(size)))
+            if prepared := self._prepared(small):
+                maps = with_context(maps, self._shrunk_maps(small, *prepared))
         full = tensors(enlarged_maps(maps, stack.greys[0], factor))
         blanks = blank(grey)
         expected, most_likely = ops.convert_to_numpy(with_blanks_filled(full[:2], grey, blanks))
         confidence = ops.where(blanks, 0.0, _HALF_CONFIDENT / (_HALF_CONFIDENT + full[2]))
         return Maps(expected, most_likely, ops.convert_to_numpy(confidence))
+
+    def _shrunk_maps(self, stack: ViewStack, whole: Scene, rig: Rig, plan: Plan) -> Array:
+        """Returns the three maps at the size that the plan shrinks the views to."""
+        factor, is_pair = int(plan.factor), rays.is_pair(stack.steps)
+        scene = whole.shrunk(factor) if factor > 1 else whole
+        maps = self._swept(scene, rig, plan, is_pair)
+        if not is_pair:
+            return maps
+        # What shrinking drops must be at the same end of both views.
+        swapped = stack.from_the_other_view((factor * maps.shape[1], factor * maps.shape[2]))
+        other = tensors(Scene(swapped.colour, swapped.greys))
+        theirs = self._swept(other.shrunk(factor) if factor > 1 else other, rig, plan, is_pair)
+        colour = ops.convert_to_numpy(scene.colour)
+        return cross_checked(maps, theirs[:, ::-1, ::-1].copy(), colour, stack.steps[0])
 
     def _swept(self, scene: Scene, rig: Rig, plan: Plan, is_pair: bool) -> Array:
         """Runs the network tile by tile, and returns its three maps, `(3, height, width)`."""

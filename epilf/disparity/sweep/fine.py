@@ -30,7 +30,7 @@ class FineEstimator(SweepEstimator):
         stack, size, passes = ViewStack.around(lightfield, view), lightfield.size, []
         for scale, quarters in _PASSES:
             scale = scale if np.prod(scaled(size, scale)) <= _MOST_ENLARGED_PIXELS else 1
-            maps = self.of_views(stack.enlarged(scaled(size, scale)).rotated(quarters))
+            maps = self.of_views(stack.resized(scaled(size, scale)).rotated(quarters))
             mean, likely, sure = np.rot90(np.array(maps), -quarters, (1, 2)).copy()
             passes.append(
                 [resize(mean, size) / scale, resize_disparity(likely, size), resize(sure, size)]

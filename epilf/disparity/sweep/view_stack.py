@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from epilf.disparity.sweep import rays
-from epilf.geometry.resample import Size, to_grey
+from epilf.geometry.resample import Size, resize, to_grey
 from epilf.lightfield import Array, LightField, View, step_between
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
@@ -57,11 +57,9 @@ class ViewStack(NamedTuple):
         turned = self._changed(lambda image: cv2.rotate(image, _ROTATIONS[quarters]))
         return turned._replace(steps=rotated_steps(self.steps, quarters))
 
-    def enlarged(self, size: Size) -> ViewStack:
+    def resized(self, size: Size) -> ViewStack:
         """Returns the stack with pictures of that (height, width)."""
-        return self._changed(
-            lambda image: cv2.resize(image, size[::-1], interpolation=cv2.INTER_CUBIC)
-        )
+        return self._changed(lambda image: resize(image, size))
 
     def _changed(self, change: Callable[[Array], Array]) -> ViewStack:
         other = None if self.other_colour is None else change(self.other_colour)

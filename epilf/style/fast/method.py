@@ -89,10 +89,8 @@ class FastMethod:
         assert self._job
         centre, size = self._lightfield.reference, self._lightfield.size
         key = KeyView(centre, centre, self._geometry.disparity(centre), np.ones(size, bool))
-        view = self._job.content(centre)
-        paint, *far = [painter.paint(view, key.disparity, advance) for painter in painters] or [
-            view
-        ]
+        view, outlined = self._job.content(centre), self._geometry.for_outlines()
+        paint, *far = [painter.paint(view, outlined, advance) for painter in painters] or [view]
         if not far or not region or (cover := region(key)) is None:
             return paint
         return far[0] + cover[..., None] * (paint - far[0])
