@@ -22,6 +22,10 @@ def shifted(view, right, down=0):
     return cv2.warpAffine(view, move, view.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
 
 
+def test_a_clean_capture_that_is_too_noisy_to_track_is_read_as_named():
+    assert captures.verdict(captures.capture(61))[0] == "right"
+
+
 def test_a_sample_of_generated_captures():
     results = [
         (c.defect, captures.verdict(c)[0]) for c in (captures.capture(s, False) for s in range(36))

@@ -19,6 +19,9 @@ from epilf.lightfield import Array
 
 # Gains and charges are in whole views: a view whose every patch comes to match gains 1.
 _CHARGES = {"homography": 0.1, "position": 0.025, "order": 0.04}
+# Where the tracks tell positions exactly, one costs at most a share of what is still unmatched.
+# Otherwise a scene with little depth would match too well for any spacing to pay.
+_EXACT_PARALLAX, _UNMATCHED_SHARE, _LEAST_POSITION_CHARGE = 8, 0.2, 0.002
 _LEAST_CHARGED = 0.3  # charges shrink with the share that matches at all, down to this
 _STANDARD_ERRORS = 3  # by which a gain must pass its charge
 _LEAST_MOVE = 0.4  # pixels; a smaller correction is not proposed
@@ -185,8 +188,11 @@ class Judge:
     def _charge(self, reading: Reading, stated: Arrangement | None) -> float:
         arrangement = reading.arrangement
         is_reordered = stated not in (arrangement, arrangement.inside_out())
-        return max(_LEAST_CHARGED, float(mean_match(reading.matches[self.judged]))) * (
+        matched, position = float(mean_match(reading.matches[self.judged])), _CHARGES["position"]
+        if self._aligned and self._aligned.parallax > _EXACT_PARALLAX * self._aligned.noise:
+            position = min(position, _UNMATCHED_SHARE * (1 - matched) + _LEAST_POSITION_CHARGE)
+        return max(_LEAST_CHARGED, matched) * (
             _CHARGES["homography"] * reading.is_resampled.sum()
-            + _CHARGES["position"] * self.judged.sum() * (not reading.is_even)
+            + position * self.judged.sum() * (not reading.is_even)
             + _CHARGES["order"] * (is_reordered + len(arrangement.order.moved))
         )

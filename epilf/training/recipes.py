@@ -22,7 +22,7 @@ Task = EpinetTask | SweepTask
 _PAPER = {"steps": 10_000_000, "batch_size": 16, "crop": 25, "learning_rate": 1e-5}
 _FAST_EPINET = {"steps": 10_000, "batch_size": 8, "crop": 44, "learning_rate": 3e-3}
 _FAST_DEFAULT = {"steps": 20_000, "batch_size": 4, "crop": 80, "learning_rate": 4e-3}
-# For a GPU. The default model's is how its shipped weights were made.
+# For a GPU.
 _LONG_EPINET = {"steps": 4_000, "batch_size": 32, "crop": 56, "learning_rate": 3e-3}
 _LONG_DEFAULT = {"steps": 30_000, "batch_size": 32, "crop": 96, "learning_rate": 2e-3}
 _CROPS_A_SCENE = 4  # in the long recipe. Fewer would leave a GPU waiting for new scenes
