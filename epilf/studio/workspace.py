@@ -1,5 +1,6 @@
 """Holds what each tab of the studio works on. Each step calls epilf's public functions."""
 
+import filecmp
 import functools
 import itertools
 import shlex
@@ -124,7 +125,10 @@ class Workspace:
         self.download, self.export_command = [], ""
 
     def add_style(self, file: str) -> Path:
-        """Adds an uploaded picture to the styles, and returns its path."""
+        """Adds an uploaded picture to the styles, unless they have it, and returns its path."""
+        for style in self.styles:
+            if style.name == Path(file).name and filecmp.cmp(style, file, shallow=False):
+                return style
         style = self._shared.taken_in([file])
         self.styles[style] = self._shown(read_picture(style), "style.jpg")
         return style
