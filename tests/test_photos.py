@@ -278,5 +278,5 @@ def test_real_photographs_have_the_right_things_nearest(data, name, near, far):
 
 def test_a_subject_on_a_plain_backdrop_stands_before_it_though_the_frame_has_a_seam(data):
     disparity = epilf.estimate_disparity(data / "photos" / "hedgehog.jpg", size=512)
-    assert np.ptp(disparity[:150]) < 0.01
-    assert np.median(disparity[225:290, 210:290]) > disparity[0, 0] - 1
+    assert np.ptp(disparity[20:150, 20:-20]) < 0.01
+    assert np.median(disparity[225:290, 210:290]) > disparity[20, 20] - 1

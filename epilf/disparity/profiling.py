@@ -44,7 +44,7 @@ def costs(options: Profiling) -> dict[str, dict[str, float]]:
     options.register_block()
     specs = {
         os.fspath(model): Spec(str(model), length)
-        if model in names()
+        if model in VARIANTS
         else find_checkpoint(model).spec
         for model in options.model or names()
     }

@@ -25,6 +25,8 @@ class Canvas:
 
     def draw(self, place: Place) -> Array:
         """Takes each pixel from the earliest key view that sees it, with one resampling."""
+        if place == self._surfaces.keys[0].place:
+            return self.paint[0].copy()
         disparity = self._surfaces.disparity(place)
         first, pixels = self._surfaces.keys[0], Pixels.of(place, disparity)
         flow = parallax(disparity, step_between(place, first.place))

@@ -108,7 +108,7 @@ class Surfaces:
         surfaces, first = cls(lightfield.cameras), first or lightfield.reference
         surfaces.add(first, estimate(lightfield, first))
         # New key views only ever lower these shares, so stale ones serve as upper bounds.
-        shares = dict.fromkeys(_probes(lightfield), 1.0)
+        shares = dict.fromkeys(_probes(lightfield), 1.0) | {first: 0.0}
         while len(surfaces.keys) < MAX_KEY_VIEWS and max(shares.values()) > _UNSEEN_SHARE:
             view = max(shares, key=shares.__getitem__)
             place = lightfield.place(view)
@@ -128,7 +128,8 @@ class Surfaces:
     def add(self, view: View, disparity: Array) -> None:
         """Adds a view, with its `(height, width)` disparity, as the next key view."""
         place = self.cameras.get(view, view)
-        self.keys.append(KeyView(view, place, disparity, self.unseen(place, disparity)))
+        new = self.unseen(place, disparity) if self.keys else np.ones(disparity.shape, bool)
+        self.keys.append(KeyView(view, place, disparity, new))
 
     def disparity(self, place: Place) -> Array:
         """Returns the map of the view at any place. What no key view sees counts as background."""
