@@ -258,7 +258,11 @@ epilf.train("epinet_d", *sys.argv[1:], recipe="paper", steps=3, **{TINY})
 """
     run = python("-c", program, tmp_path / "run", benchmark)
     assert run.returncode == 0, run.stderr
-    assert epilf.estimate_disparity(benchmark / "training" / "dino", tmp_path / "run").std() > 0
+    (row,) = json.loads((tmp_path / "run" / "history.json").read_text())
+    assert (row["step"], row["loss"] > 0) == (3, True)
+    assert np.isfinite(
+        epilf.estimate_disparity(benchmark / "training/dino", tmp_path / "run")
+    ).all()
 
 
 def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(
