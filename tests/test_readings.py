@@ -22,8 +22,10 @@ def shifted(view, right, down=0):
     return cv2.warpAffine(view, move, view.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
 
 
-def test_a_clean_capture_that_is_too_noisy_to_track_is_read_as_named():
-    assert captures.verdict(captures.capture(61))[0] == "right"
+@pytest.mark.parametrize("seed", [386, 656])
+def test_uneven_spacing_is_found_in_a_scene_with_little_depth(seed):
+    made = captures.capture(seed)
+    assert (made.defect, captures.verdict(made)[0]) == ("spacing", "right")
 
 
 def test_a_sample_of_generated_captures():

@@ -166,7 +166,6 @@ class _Check:
             distances = np.linalg.norm(reading.positions - reading.positions[view], axis=1)
             around = np.sort(agreement[np.argsort(distances)[1:5]])[-2:].mean()
             is_odd = agreement[view] < _UNMATCHED * (around - _UNMATCHED) and len(agreement) > 3
-            is_odd = is_odd and not survey.is_like_the_reference(view)
             if self._selection.align and not survey.is_tracked[view] and (is_odd or is_changed):
                 left_out.setdefault(view, _NO_MATCH)
         if self._selection.align:

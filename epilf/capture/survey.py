@@ -25,7 +25,6 @@ _CONTRAST, _MOST_STRETCH, _MIDDLE_GREY = 40, 4, 120  # of the grey copies
 _NOISE = 0.5  # grey levels of a well-exposed view
 _TRACKED_SHARE, _FEWEST_TRACKS = 0.12, 10
 _SAME_SCENE = 0.75  # the correlation of two thumbnails
-_SAME_PICTURE, _SKETCH = 0.97, (12, 12)  # the correlation of two views, at that size
 # Of the usual change from one view to the next, in the tracks and in the pixels:
 _SAME_FRAME, _SAME_FILE = (0.2, 0.5), (0.05, 0.1)
 _LOOP_SHARE = 0.8  # of the views; with fewer that differ, they are a loop
@@ -96,12 +95,6 @@ class Survey:
         """Returns a view in colour and in its stored type, aligned and at the survey's size."""
         small = resize(workable(self._read(self.views[view])), self.size)
         return small if np.array_equal(homography, np.eye(3)) else reframed(small, homography)
-
-    def is_like_the_reference(self, view: int) -> bool:
-        """Returns whether a view is nearly the reference, once their noise is averaged away."""
-        small = [resize(self._greys[each], _SKETCH).ravel() for each in (0, view)]
-        moments = np.cov(small) + 1
-        return bool(moments[0, 1] > _SAME_PICTURE * math.sqrt(moments[0, 0] * moments[1, 1]))
 
     def brightness(self, grey_levels: Array) -> Array:
         """Returns `(views, count)` levels of the grey copies on the views' own scales."""
