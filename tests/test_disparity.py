@@ -59,7 +59,7 @@ def test_on_a_pair_the_default_model_beats_semi_global_matching(data):
         np.mean(np.abs(found[:, 64:] - truth)[truth > 0] > 1)
         for found in (ours, matcher.compute(left, right) / 16)
     ]
-    assert bad[0] < 2 / 3 * bad[1]
+    assert bad[0] < 0.6 * bad[1]
 
 
 @pytest.mark.parametrize("grid", [(1, 2), (2, 1)])
