@@ -299,6 +299,7 @@ def test_a_contest_trains_each_alike_and_reports_them(benchmark, tmp_path, comma
     rows = json.loads(out)
     assert (status, len(rows)) == (0, 2)
     assert rows["epinet_d"]["gflops"] < rows["epinet"]["gflops"]
+    assert rows["epinet"]["compression"] == 1 < rows["epinet_d"]["compression"]
     bindings = [read_checkpoint(tmp_path / n / "best.safetensors").notes["binding"] for n in rows]
     assert all(each | {"model": "epinet"} == bindings[0] for each in bindings)
     with (tmp_path / "table.csv").open() as table:

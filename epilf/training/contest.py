@@ -60,6 +60,8 @@ def contest(options: Contest) -> dict[str, dict[str, float]]:
         name: size | {key: history[-1][key] for key in ("step", *MEANS, TYPICAL)}
         for (name, history), size in zip(histories.items(), sizes.values(), strict=True)
     }
+    for row in rows.values():  # over the standard network of the same width
+        row["compression"] = rows["epinet"]["parameters"] / row["parameters"]
     lines = [{"model": name, **row} for name, row in rows.items()]
     with table.draft() as draft:
         atomic.write_bytes(draft, encode_table(list(lines[0]), lines))
